@@ -1,0 +1,39 @@
+"""Generate, check and fuzz the function-calling tools of an OpenAPI spec."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pytest_toolspec.checks import check, check_definitions
+    from pytest_toolspec.errors import CallRefused, SettingsError, SpecError
+    from pytest_toolspec.findings import Finding
+    from pytest_toolspec.toolset import Toolset, load
+
+__all__ = [
+    "CallRefused",
+    "Finding",
+    "SettingsError",
+    "SpecError",
+    "Toolset",
+    "check",
+    "check_definitions",
+    "load",
+]
+
+# Lazy, because pytest imports this package in every run of the environment.
+_HOMES = {
+    "CallRefused": "errors",
+    "Finding": "findings",
+    "SettingsError": "errors",
+    "SpecError": "errors",
+    "Toolset": "toolset",
+    "check": "checks",
+    "check_definitions": "checks",
+    "load": "toolset",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,21 @@
+"""Limits on untrusted input. Each is above anything in 2,639 public specs."""
+
+FILE_BYTES = 128 * 2**20
+"""All the files of one spec together."""
+FILE_COUNT = 10_000
+NESTING = 128
+"""Levels of objects and arrays in one file."""
+ALIAS_NODES = 2_000_000
+"""Values that the YAML aliases of one file may expand to."""
+REF_CHAIN = 64
+"""References followed in a row, or through `allOf`, to reach one value."""
+MERGE_STEPS = 50_000
+"""Pairs of schemas combined to resolve the `allOf` and unions of one schema."""
+DEFINITION_SCHEMAS = 5_000
+"""Subschemas spelled out in one definition. Past it, deeper parts are offered as free-form."""
+DEFINITION_NESTING = 40
+"""Levels of subschemas in one definition, likewise."""
+ARGUMENT_CHARACTERS = 16 * 2**20
+ARGUMENT_VALUES = 500_000
+ARGUMENT_NESTING = 64
+URL_CHARACTERS = 65_000

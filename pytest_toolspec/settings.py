@@ -1,0 +1,180 @@
+"""Every setting, its default, and how values are checked."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatchcase
+from functools import partial
+from os import PathLike, fspath
+from typing import Any, TypeVar
+
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.values import Json, brief, suggestion
+
+_Reader = Callable[[str, Any], Any]
+_Table = TypeVar("_Table", "Settings", "ToolSettings")
+
+
+def _wrong(key: str, expected: str, value: Json) -> SettingsError:
+    return SettingsError(f"the setting {key!r} must be {expected}, not {brief(value)}")
+
+
+def _typed(kind: type, expected: str, key: str, value: Any) -> Any:
+    value = fspath(value) if isinstance(value, PathLike) else value
+    if type(value) is not kind or (isinstance(value, int) and value < 0):
+        raise _wrong(key, expected, value)
+    return value
+
+
+_text = partial(_typed, str, "text")
+_flag = partial(_typed, bool, "true or false")
+_count = partial(_typed, int, "a whole number, 0 or more")
+
+
+def _texts(key: str, value: Any) -> tuple[str, ...]:
+    items = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    return tuple(_text(key, item) for item in items)
+
+
+def _one_of(*choices: str) -> _Reader:
+    def read(key: str, value: Any) -> Any:
+        if value not in choices:
+            raise _wrong(key, " or ".join(map(repr, choices)), value)
+        return value
+
+    return read
+
+
+def _table(read_value: _Reader) -> _Reader:
+    def read(key: str, value: Any) -> dict[str, Any]:
+        if not isinstance(value, Mapping):
+            # The value is not shown: it may be a secret meant for `fixed`.
+            raise SettingsError(f"the setting {key!r} must be a table")
+        return {str(name): read_value(f"{key}.{name}", item) for name, item in value.items()}
+
+    return read
+
+
+def _anything(key: str, value: Any) -> Json:
+    if isinstance(value, Mapping):
+        return _table(_anything)(key, value)
+    if isinstance(value, list | tuple):
+        return [_anything(key, item) for item in value]
+    # TOML reads an unquoted 2024-06-01 as a date.
+    return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else value
+
+
+def _seed(key: str, value: Any) -> int | str:
+    if value != "random" and type(value) is not int:
+        raise _wrong(key, "a whole number or 'random'", value)
+    return value if isinstance(value, int) else "random"
+
+
+def _timezone(key: str, value: Any) -> str:
+    from zoneinfo import ZoneInfo
+
+    if (name := str(_text(key, value))) not in ("UTC", "keep"):
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise _wrong(key, "'keep' or a zone such as 'Europe/Paris'", value) from None
+    return name
+
+
+def _setting(read: _Reader, default: Any, *, path: bool = False) -> Any:
+    """`path` marks a value that a settings file gives relative to its own folder."""
+    metadata = {"read": read, "path": path}
+    if default == {}:
+        return field(default_factory=dict, metadata=metadata)
+    return field(default=default, metadata=metadata)
+
+
+_layout = _one_of("nested", "flat")
+_severities = _table(_one_of("error", "warning", "off"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSettings:
+    """What `[tool.toolspec.tools.NAME]` says, or `x-toolspec-*` on an operation."""
+
+    name: str | None = _setting(_text, None)
+    description: str | None = _setting(_text, None)
+    body: str | None = _setting(_layout, None)
+    rename_arguments: Mapping[str, str] = _setting(_table(_text), {})
+    hide: tuple[str, ...] = _setting(_texts, ())
+    fixed: Mapping[str, Json] = _setting(_table(_anything), {})
+    schemas: Mapping[str, Json] = _setting(_table(_table(_anything)), {})
+    multi_segment: tuple[str, ...] = _setting(_texts, ())
+    checks: Mapping[str, str] = _setting(_severities, {})
+
+
+def _tool_settings(key: str, value: Any) -> ToolSettings:
+    if isinstance(value, ToolSettings):
+        return value
+    return updated(ToolSettings(), _table(lambda _, item: item)(key, value), f"{key}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The settings for one spec. docs/settings.md explains each."""
+
+    # Reading
+    allow_hosts: tuple[str, ...] = _setting(_texts, ())
+    ref_root: str | None = _setting(_text, None, path=True)
+    # Choosing tools
+    include: tuple[str, ...] = _setting(_texts, ())
+    exclude: tuple[str, ...] = _setting(_texts, ())
+    exclude_deprecated: bool = _setting(_flag, False)
+    read_only: bool = _setting(_flag, False)
+    # Shaping tools
+    prefix: str = _setting(_text, "")
+    aliases: Mapping[str, str] = _setting(_table(_text), {})
+    descriptions: Mapping[str, str] = _setting(_table(_text), {})
+    body: str = _setting(_layout, "nested")
+    expose_headers: tuple[str, ...] = _setting(_texts, ())
+    rename_arguments: Mapping[str, str] = _setting(_table(_text), {})
+    hide: tuple[str, ...] = _setting(_texts, ())
+    fixed: Mapping[str, Json] = _setting(_table(_anything), {})
+    credential_parameters: tuple[str, ...] = _setting(_texts, ())
+    ordinary_parameters: tuple[str, ...] = _setting(_texts, ())
+    output_schema: bool = _setting(_flag, False)
+    tools: Mapping[str, ToolSettings] = _setting(_table(_tool_settings), {})
+    # Calls
+    server: str | None = _setting(_text, None)
+    timezone: str = _setting(_timezone, "UTC")
+    multi_segment: tuple[str, ...] = _setting(_texts, ())
+    # Checks
+    targets: tuple[str, ...] = _setting(_texts, ("openai-strict", "anthropic", "deepseek"))
+    checks: Mapping[str, str] = _setting(_severities, {})
+    fail_on: str = _setting(_one_of("error", "warning"), "error")
+    rename: bool = _setting(_flag, False)
+    max_tools: int | None = _setting(_count, None)
+    max_tokens: int | None = _setting(_count, None)
+    min_sentences: int = _setting(_count, 0)
+    vague_arguments: bool = _setting(_flag, False)
+    # Fuzzing
+    examples: int = _setting(_count, 10)
+    seed: int | str = _setting(_seed, 0)
+    converter: str | None = _setting(_text, None)
+    # The gate
+    base: str | None = _setting(_text, None)
+    baseline: str | None = _setting(_text, None, path=True)
+    accepted_breaks: Mapping[str, str] = _setting(_table(_text), {})
+    generated: str | None = _setting(_text, None, path=True)
+
+
+def updated(settings: _Table, values: Mapping[str, Any], within: str = "") -> _Table:
+    """`settings` with `values` laid over it; tables merge by key. Raises SettingsError."""
+    known = {setting.name: setting for setting in fields(settings)}
+    changes: dict[str, Any] = {}
+    for written, value in values.items():
+        if (key := written.replace("-", "_")) not in known:
+            raise SettingsError(f"unknown setting {within + written!r}.{suggestion(key, known)}")
+        if value is not None:
+            new, old = known[key].metadata["read"](within + key, value), getattr(settings, key)
+            changes[key] = {**old, **new} if isinstance(old, Mapping) else new
+    return replace(settings, **changes)
+
+
+def glob_matches(pattern: str, name: str) -> bool:
+    """`*` and `?` are wildcards. Brackets are literal, as they are common in parameter names."""
+    return pattern == name or fnmatchcase(name, pattern.replace("[", "[[]"))

@@ -1,0 +1,1 @@
+"""Files to frozen `Operation` values. The OpenAPI versions differ only in here."""

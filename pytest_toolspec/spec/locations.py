@@ -1,0 +1,91 @@
+"""Values that know where in a spec they are written."""
+
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from typing import Any, NamedTuple
+
+from pytest_toolspec.values import Json, JsonObject
+
+
+class Location(NamedTuple):
+    """A file, spelled from the path or URL that the user gave, and a JSON Pointer into it."""
+
+    file: str
+    pointer: str = ""
+
+    def __truediv__(self, key: str | int) -> "Location":
+        token = str(key).replace("~", "~0").replace("/", "~1")
+        return Location(self.file, f"{self.pointer}/{token}")
+
+    def below(self, keys: Iterable[str | int]) -> "Location":
+        return reduce(Location.__truediv__, keys, self)
+
+    @property
+    def keys(self) -> list[str]:
+        tokens = self.pointer.split("/")[1:]
+        return [token.replace("~1", "/").replace("~0", "~") for token in tokens]
+
+    def contains(self, other: "Location") -> bool:
+        return self.file == other.file and f"{other.pointer}/".startswith(f"{self.pointer}/")
+
+
+class Node(NamedTuple):
+    """A value of a spec. What is missing or of the wrong type reads as empty."""
+
+    value: Json
+    at: Location
+
+    def __truediv__(self, key: str) -> "Node":
+        return Node(self.get(key), self.at / key)
+
+    def has(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
+    def get(self, key: str) -> Json:
+        return self.value.get(key) if isinstance(self.value, dict) else None
+
+    def text(self, key: str) -> str:
+        value = self.get(key)
+        return str(value).strip() if type(value) in (str, int, float) else ""
+
+    def flag(self, key: str, default: bool = False) -> bool:
+        value = self.get(key)
+        if isinstance(value, str) and value.lower() in ("true", "yes", "false", "no"):
+            return value.lower() in ("true", "yes")
+        return value if isinstance(value, bool) else default
+
+    def strings(self, key: str) -> tuple[str, ...]:
+        value = self.get(key)
+        items = value if isinstance(value, list) else [value]
+        return tuple(str(item) for item in items if type(item) in (str, int, float))
+
+    def entries(self) -> Iterator[tuple[str, "Node"]]:
+        if isinstance(self.value, dict):
+            for key, value in self.value.items():
+                yield key, Node(value, self.at / key)
+
+    def elements(self) -> Iterator["Node"]:
+        if isinstance(self.value, list):
+            for index, value in enumerate(self.value):
+                yield Node(value, self.at / index)
+
+    def extensions(self) -> JsonObject:
+        entries = self.value.items() if isinstance(self.value, dict) else ()
+        return {key: value for key, value in entries if key.startswith("x-")}
+
+
+class Schema(dict[str, Any]):
+    """A JSON Schema that remembers where it came from."""
+
+    __slots__ = ("at",)
+    at: Location | None
+
+
+def located(keywords: JsonObject, at: Location | None) -> Schema:
+    schema = Schema(keywords)
+    schema.at = at
+    return schema
+
+
+def origin(schema: JsonObject) -> Location | None:
+    return getattr(schema, "at", None)

@@ -1,0 +1,125 @@
+"""The parts of an operation that OpenAPI 3 writes in its own way."""
+
+from collections.abc import Iterator
+
+from pytest_toolspec.spec.locations import Node
+from pytest_toolspec.spec.media import body_kind
+from pytest_toolspec.spec.model import TEMPLATE_VARIABLE, Body, Encoding, Parameter, Response
+from pytest_toolspec.spec.references import References, first_with
+from pytest_toolspec.spec.translation import Translator
+
+_FORM_STYLES = ("form", "spaceDelimited", "pipeDelimited", "deepObject")
+_STYLES = {
+    "path": ("simple", "label", "matrix"),
+    "query": _FORM_STYLES,
+    "querystring": ("form",),
+    "header": ("simple",),
+    "cookie": ("form", "cookie"),
+}
+
+
+class OpenApi3:
+    def __init__(self, references: References, translator: Translator) -> None:
+        self._references = references
+        self._translator = translator
+
+    def schemes(self) -> Node:
+        follow = self._references.follow
+        return follow(follow(self._references.root / "components") / "securitySchemes")
+
+    def servers(self, holders: list[Node]) -> list[str]:
+        follow = self._references.follow
+        for holder in holders:
+            servers = [follow(server) for server in follow(holder / "servers").elements()]
+            if urls := [_server_url(server) for server in servers if server.has("url")]:
+                return urls
+        return []
+
+    def parameter(self, layers: list[Node]) -> Parameter | None:
+        node = layers[-1]
+        if (location := node.text("in")) not in _STYLES:
+            return None
+        media_type, media = next(self._content(node), (None, node))
+        styles = _STYLES[location]
+        style = node.text("style") if node.text("style") in styles else styles[0]
+        return Parameter(
+            name=node.text("name"),
+            location=location,
+            required=location == "path" or node.flag("required"),
+            # With no `schema`, a type written Swagger's way on the parameter is the best guide.
+            schema=self._translator.translate(
+                node if node.has("type") and not media.has("schema") else media / "schema"
+            ),
+            style=style,
+            explode=node.flag("explode", default=style in ("form", "cookie")),
+            allow_reserved=node.flag("allowReserved"),
+            media_type=media_type,
+            description=first_with(layers, "description").text("description"),
+            deprecated=node.flag("deprecated"),
+            examples=self._examples(node) + (self._examples(media) if media_type else ()),
+            extensions={k: v for layer in reversed(layers) for k, v in layer.extensions().items()},
+            at=node.at,
+        )
+
+    def bodies(self, operation: list[Node], parameters: list[list[Node]]) -> Iterator[Body]:
+        layers = self._references.layers(first_with(operation, "requestBody") / "requestBody")
+        for media_type, media in self._content(layers[-1]):
+            schema = self._translator.translate(media / "schema")
+            yield Body(
+                media_type=media_type,
+                kind=body_kind(media_type, schema, self._translator.defs),
+                required=first_with(layers, "required").flag("required"),
+                schema=schema,
+                encoding={name: _encoding(node) for name, node in (media / "encoding").entries()},
+                description=first_with(layers, "description").text("description"),
+                examples=self._examples(media),
+                at=media.at,
+            )
+
+    def responses(self, operation: Node, status: str, response: Node) -> list[Response]:
+        return [
+            Response(
+                status,
+                media_type,
+                self._translator.translate(media / "schema") if media.has("schema") else None,
+                self._examples(media),
+            )
+            for media_type, media in self._content(response)
+        ]
+
+    def _content(self, holder: Node) -> Iterator[tuple[str, Node]]:
+        follow = self._references.follow
+        return ((name, follow(media)) for name, media in follow(holder / "content").entries())
+
+    def _examples(self, holder: Node) -> tuple[Node, ...]:
+        follow = self._references.follow
+        found = [holder / "example"] if holder.has("example") else []
+        for _, entry in follow(holder / "examples").entries():
+            example = follow(entry)
+            found += [example / key for key in ("dataValue", "value") if example.has(key)][:1]
+        # Bundlers replace a lone $ref here with what it names, so authors rely on that.
+        return tuple(
+            follow(node) if node.has("$ref") and follow(node).value is not None else node
+            for node in found
+        )
+
+
+def _server_url(server: Node) -> str:
+    variables = server / "variables"
+
+    def default(name: str) -> str:
+        variable = variables / name
+        if variable.has("default"):
+            return variable.text("default")
+        return next(iter(variable.strings("enum")), f"{{{name}}}")
+
+    return TEMPLATE_VARIABLE.sub(lambda match: default(match[1]), server.text("url"))
+
+
+def _encoding(node: Node) -> Encoding:
+    return Encoding(
+        content_type=node.text("contentType") or None,
+        style=node.text("style") if node.text("style") in _FORM_STYLES else None,
+        explode=node.flag("explode") if node.has("explode") else None,
+        allow_reserved=node.flag("allowReserved"),
+    )

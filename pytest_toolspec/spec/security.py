@@ -1,0 +1,34 @@
+"""Security schemes and requirements."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from pytest_toolspec.spec.locations import Node
+from pytest_toolspec.spec.model import Credential
+
+
+def read_scheme(key: str, scheme: Node) -> Credential | None:
+    """None for a scheme that puts nothing in the request, such as mutual TLS."""
+    kind = scheme.text("type").lower()
+    if kind == "apikey":
+        location, name = scheme.text("in").lower(), scheme.text("name")
+        usable = name and location in ("header", "query", "cookie")
+        return Credential(key=key, location=location, name=name) if usable else None
+    if kind not in ("http", "basic", "oauth2", "openidconnect"):
+        return None
+    word = {"http": scheme.text("scheme"), "basic": "basic"}.get(kind) or "bearer"
+    word = word.capitalize() if word.islower() or word.isupper() else word
+    return Credential(key=key, location="header", name="Authorization", http_scheme=word)
+
+
+def read_requirements(
+    security: Node, schemes: Mapping[str, Credential]
+) -> tuple[tuple[Credential, ...], ...]:
+    return tuple(
+        tuple(
+            replace(schemes[key], scopes=requirement.strings(key))
+            for key, _ in requirement.entries()
+            if key in schemes
+        )
+        for requirement in security.elements()
+    )

@@ -1,0 +1,163 @@
+"""The files of one spec: where they are, and which of them may be read."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeAlias
+from urllib.parse import SplitResult, unquote, urljoin, urlparse, urlsplit
+
+from pytest_toolspec import limits
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.files import read_bytes
+from pytest_toolspec.spec.parsing import Document, from_value, parse
+from pytest_toolspec.values import Json
+
+Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Json]
+ReadFile: TypeAlias = Callable[[Path], bytes]
+"""Gives the bytes at an absolute path, or raises SpecError."""
+
+IN_MEMORY = "<spec>"
+
+
+class RefError(Exception):
+    """A reference leads nowhere, or somewhere that is not allowed."""
+
+
+def is_url(source: object) -> bool:
+    return isinstance(source, str) and re.match(r"(?i)https?://", source) is not None
+
+
+def url_label(url: str) -> str:
+    """A URL without the parts that may hold a credential."""
+    return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", url)[0], count=1)
+
+
+class Sources:
+    """Opens the entry file at once, and each other file when a reference first needs it."""
+
+    def __init__(
+        self,
+        source: Source,
+        ref_root: str | None = None,
+        allow_hosts: Sequence[str] = (),
+        read: ReadFile = read_bytes,
+    ) -> None:
+        self._read = read
+        self._hosts = {host.lower() for host in allow_hosts}
+        self._opened: dict[str, Document | SpecError] = {}
+        self._addresses: dict[str, str] = {}
+        self._located: dict[tuple[str, str], Document] = {}
+        self._bytes = 0
+        self.by_label: dict[str, Document] = {}
+        self.url: str | None = None
+        self._folder = Path(ref_root or ".").resolve()
+        if isinstance(source, Mapping):
+            self.entry = self._keep(from_value(source, IN_MEMORY), str(self._folder / IN_MEMORY))
+        elif is_url(source):
+            self.entry = self._open_entry_url(str(source))
+        else:
+            path = Path(os.path.realpath(source))
+            self._folder = path.parent
+            self.entry = self._parse(self._read_file(path, str(source)), str(source), str(path))
+        outside_git = self._folder if isinstance(source, Mapping) else self._folder.parent
+        self._root = Path(ref_root).resolve() if ref_root else _work_tree(self._folder, outside_git)
+
+    def referenced(self, reference: str, from_file: str) -> Document:
+        """The file that `reference`, with no fragment, names. Raises RefError."""
+        if (reference, from_file) not in self._located:
+            address = self._locate(reference, self._addresses[from_file])
+            if address not in self._opened:
+                self._open(address)
+            if isinstance(opened := self._opened[address], SpecError):
+                raise RefError(str(opened))
+            self._located[reference, from_file] = opened
+        return self._located[reference, from_file]
+
+    def _open_entry_url(self, url: str) -> Document:
+        from pytest_toolspec.spec.fetching import fetch
+
+        data, self.url = fetch(url, url_label(url), is_url)
+        self._hosts.add(_host_and_port(urlsplit(self.url)))
+        return self._parse(data, url_label(url), self.url)
+
+    def _locate(self, reference: str, base: str) -> str:
+        try:
+            if not is_url(base) and not urlsplit(reference).scheme and reference[:2] != "//":
+                return self._locate_file(unquote(reference), base)
+            url = urljoin(base, reference) if is_url(base) else reference
+            if not is_url(url):
+                raise RefError("only relative paths and http(s) URLs are followed")
+            if not self._may_visit(url):
+                raise RefError(f"remote references need {urlsplit(url).hostname!r} in allow_hosts")
+        except (ValueError, OSError):
+            raise RefError("it is not a valid path or URL") from None
+        return url
+
+    def _locate_file(self, relative: str, base: str) -> str:
+        # Imported here, so that specs of one file do not pay for it.
+        from prance.util.fs import from_posix, to_posix
+        from prance.util.url import absurl
+
+        # prance follows a loop of symbolic links for ever.
+        if os.path.islink(os.path.realpath(Path(base).parent / relative)):
+            raise RefError("it is a loop of symbolic links")
+        empty = urlparse("")
+        url = absurl(empty._replace(path=relative), empty._replace(path=to_posix(base)))
+        path = Path(os.path.realpath(from_posix(url.path)))
+        if not path.is_relative_to(self._root):
+            raise RefError("it is outside ref_root, the folder that references must stay in")
+        if ".git" in (part.lower() for part in path.relative_to(self._root).parts):
+            raise RefError("files in .git are never read")
+        return str(path)
+
+    def _may_visit(self, url: str) -> bool:
+        parts = urlsplit(url)
+        return is_url(url) and not self._hosts.isdisjoint({parts.hostname, _host_and_port(parts)})
+
+    def _open(self, address: str) -> None:
+        if len(self._opened) >= limits.FILE_COUNT:
+            reason = f"refers to more files than the limit of {limits.FILE_COUNT:,}"
+            raise SpecError(reason, self.entry.file)
+        try:
+            if is_url(address):
+                from pytest_toolspec.spec.fetching import fetch
+
+                label = url_label(address)
+                data, _ = fetch(address, label, self._may_visit)
+            else:
+                relative = os.path.relpath(address, self._folder)
+                label = os.path.normpath(os.path.join(os.path.dirname(self.entry.file), relative))
+                label = label if os.path.realpath(label) == address else address
+                data = self._read_file(Path(address), label)
+            self._parse(data, label, address)
+        except SpecError as error:
+            if self._bytes > limits.FILE_BYTES:
+                raise
+            self._opened[address] = error
+
+    def _read_file(self, path: Path, label: str) -> bytes:
+        try:
+            return self._read(path)
+        except SpecError as error:
+            raise SpecError(error.reason, label) from None
+
+    def _parse(self, data: bytes, label: str, address: str) -> Document:
+        self._bytes += len(data)
+        if self._bytes > limits.FILE_BYTES:
+            reason = f"takes the spec past the size limit of {limits.FILE_BYTES >> 20} MiB"
+            raise SpecError(reason, label)
+        return self._keep(parse(data, label), address)
+
+    def _keep(self, document: Document, address: str) -> Document:
+        self._opened[address] = self.by_label[document.file] = document
+        self._addresses[document.file] = address
+        return document
+
+
+def _host_and_port(parts: SplitResult) -> str:
+    return f"{parts.hostname}:{parts.port or (443 if parts.scheme == 'https' else 80)}"
+
+
+def _work_tree(folder: Path, otherwise: Path) -> Path:
+    return next((up for up in (folder, *folder.parents) if (up / ".git").exists()), otherwise)

@@ -1,0 +1,112 @@
+"""Which schemas a `discriminator` chooses between, and the value that selects each."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.spec.references import References, is_reference
+from pytest_toolspec.values import Json
+
+_TAG_EXTENSIONS = ("x-discriminator-value", "x-ms-discriminator-value")
+
+
+class Subtype(NamedTuple):
+    node: Node
+    tags: list[Json]
+    """Empty where the subtype's own schema says what the property may be."""
+
+
+def discriminator_of(schema: Node) -> str:
+    """The name of the discriminating property, or empty."""
+    return schema.text("discriminator") or (schema / "discriminator").text("propertyName")
+
+
+class Subtypes:
+    def __init__(self, references: References) -> None:
+        self._references = references
+        self._known: dict[Location, dict[Location, Subtype]] = {}
+
+    def of(self, parent: Node) -> dict[Location, Subtype]:
+        """The members of the parent's union or, lacking one, of its mapping and its heirs."""
+        if parent.at not in self._known:
+            self._known[parent.at] = self._find(parent)
+        return self._known[parent.at]
+
+    def _find(self, parent: Node) -> dict[Location, Subtype]:
+        mapped: dict[Location, list[str]] = defaultdict(list)
+        nodes: dict[Location, Node] = {}
+        for tag, target in (parent / "discriminator" / "mapping").entries():
+            if (node := self._mapped(target)).value is not None:
+                nodes[node.at] = node
+                mapped[node.at].append(tag)
+        union = [*(parent / "oneOf").elements(), *(parent / "anyOf").elements()]
+        if union:
+            members = (self._references.follow(b) for b in union if is_reference(b.value))
+            nodes = {member.at: member for member in members}
+        elif discriminator_of(parent):
+            nodes |= self._descendants(parent.at)
+            if nodes and not mapped:
+                nodes[parent.at] = parent
+        name = discriminator_of(parent)
+        return {
+            at: Subtype(node, self._tags(parent, node, name, mapped.get(at)) if name else [])
+            for at, node in nodes.items()
+        }
+
+    def _mapped(self, target: Node) -> Node:
+        if not isinstance(target.value, str):
+            return Node(None, target.at)
+        named = self._named.get(target.value) or Node({"$ref": target.value}, target.at)
+        return self._references.follow(named)
+
+    def _tags(self, parent: Node, subtype: Node, name: str, mapped: list[str] | None) -> list[Json]:
+        own = self._declaration(subtype, name, 8) or self._declaration(parent, name, 8)
+        if own.get("type", "string") != "string":
+            return []
+        stated = [subtype.text(key) for key in _TAG_EXTENSIONS if subtype.text(key)]
+        tags = mapped or stated or subtype.at.keys[-1:]
+        allowed = [own["const"]] if "const" in own else own.get("enum")
+        if not isinstance(allowed, list):
+            return [] if "pattern" in own and not mapped else list(tags)
+        folded = {tag.casefold() for tag in tags}
+        return [tag for tag in tags if tag in allowed] or [
+            value for value in allowed if str(value).casefold() in folded
+        ]
+
+    def _declaration(self, schema: Node, name: str, hops: int) -> dict[str, Json]:
+        """The nearest declaration of a property, in a schema or what it inherits."""
+        schema = self._references.follow(schema)
+        declared = self._references.follow(schema / "properties" / name)
+        if wrapped := next((declared / "allOf").elements(), None):
+            declared = self._references.follow(wrapped)
+        if isinstance(declared.value, dict) and declared.value:
+            return declared.value
+        parts = list((schema / "allOf").elements())[-4:] if hops else []
+        found = (self._declaration(part, name, hops - 1) for part in reversed(parts))
+        return next(filter(None, found), {})
+
+    def _descendants(self, ancestor: Location) -> dict[Location, Node]:
+        found: dict[Location, Node] = {}
+        pending = [ancestor]
+        for at in pending:
+            for heir in self._heirs.get(at, ()):
+                if heir.at not in found:
+                    found[heir.at] = heir
+                    pending.append(heir.at)
+        return found
+
+    @cached_property
+    def _named(self) -> dict[str, Node]:
+        follow, root = self._references.follow, self._references.root
+        components = follow(follow(root / "components") / "schemas")
+        return dict([*follow(root / "definitions").entries(), *components.entries()])
+
+    @cached_property
+    def _heirs(self) -> dict[Location, list[Node]]:
+        heirs = defaultdict(list)
+        for schema in map(self._references.follow, self._named.values()):
+            for part in (schema / "allOf").elements():
+                if is_reference(part.value):
+                    heirs[self._references.follow(part).at].append(schema)
+        return heirs

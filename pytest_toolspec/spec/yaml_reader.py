@@ -1,0 +1,183 @@
+"""YAML 1.2 to JSON values, with the line of each.
+
+Values are built from libyaml's events, so that nesting and alias expansion are bounded as they
+are read, and keys stay the text that was written (`200`, `1.10`, `on`).
+"""
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from pytest_toolspec import limits
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.values import Json
+
+_WORDS = {
+    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
+    **dict.fromkeys(("true", "True", "TRUE"), True),
+    **dict.fromkeys(("false", "False", "FALSE"), False),
+}
+_NUMBER = re.compile(
+    r"(?P<decimal>[-+]?[0-9]{1,400})|(?P<based>0o[0-7]{1,400}|0x[0-9a-fA-F]{1,400})"
+    r"|[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"
+)
+_TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
+# OpenAPI types these as text, so `openapi: 3.1` and `version: 1.10` have one reading.
+_TEXT_FIELDS = {("openapi",), ("swagger",), ("info", "version"), ("info", "title")}
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+@dataclass(slots=True)
+class _Open:
+    """A mapping or sequence that is still being read."""
+
+    value: Any
+    line: int
+    anchor: str | None
+    nodes_before: int
+    height: int = 1
+    key: str | None = None
+    key_line: int = 0
+    lines: dict[str, int] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)
+    merged: list[Json] = field(default_factory=list)
+
+
+class YamlReader:
+    """Reads one document into `value`. `lines` is keyed by a container's id, then by key."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self.lines: dict[int, dict[str, int]] = {}
+        self.repeated: list[tuple[list[str], int]] = []
+        self._file = file
+        self._spellings: dict[int, dict[str, str]] = {}
+        self._anchors: dict[str, tuple[Json, int, int]] = {}
+        self._nodes = self._aliased = 0
+        self._stack = [_Open([], 1, None, 0)]
+        try:
+            self._read(text)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else None
+            reason = f"not valid YAML: {error.problem} {error.context or ''}".strip()
+            raise SpecError(reason, file, line) from None
+        except yaml.reader.ReaderError as error:
+            line = text.encode().count(b"\n", 0, error.position) + 1
+            raise SpecError(f"not valid YAML: {error.reason}", file, line) from None
+        top = self._stack[0]
+        documents = [key for key in top.lines if top.value[int(key)] is not None]
+        if len(documents) > 1:
+            raise SpecError("holds more than one YAML document", file, top.lines[documents[1]])
+        self.value = top.value[int(documents[0])] if documents else None
+
+    def _read(self, text: str) -> None:
+        event: Any
+        for event in iter(_Loader(text).get_event, None):
+            kind, line = type(event), event.start_mark.line + 1
+            if kind is yaml.ScalarEvent:
+                self._scalar(event, line)
+            elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+                empty: Json = {} if kind is yaml.MappingStartEvent else []
+                self._check_nesting(1, line)
+                self._stack.append(_Open(empty, line, event.anchor, self._nodes))
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self._close()
+            elif kind is yaml.AliasEvent:
+                self._alias(event.anchor, line)
+
+    def _scalar(self, event: Any, line: int) -> None:
+        parent, text = self._stack[-1], event.value
+        is_key = parent.key is None and type(parent.value) is dict
+        value = text if is_key or event.style or event.tag in _TEXT_TAGS else _resolve(text)
+        if value is not text and value is not None:
+            if len(self._stack) <= 3 and tuple(o.key for o in self._stack[1:]) in _TEXT_FIELDS:
+                value = text
+            parent.spellings[parent.key or str(len(parent.value))] = text
+        if event.anchor:
+            self._anchors[event.anchor] = (value, 1, 0)
+        self._add(value, line, 0)
+
+    def _alias(self, anchor: str, line: int) -> None:
+        if anchor not in self._anchors:
+            reason = f"the alias *{anchor} is undefined, or stands inside its own anchor"
+            raise SpecError(reason, self._file, line)
+        value, nodes, height = self._anchors[anchor]
+        self._nodes += nodes
+        self._aliased += nodes
+        if self._aliased > limits.ALIAS_NODES:
+            reason = f"YAML aliases expand past the limit of {limits.ALIAS_NODES:,} values"
+            raise SpecError(reason, self._file, line)
+        self._check_nesting(height, line)
+        self._add(value, line, height)
+
+    def _check_nesting(self, height: int, line: int) -> None:
+        if len(self._stack) - 1 + height > limits.NESTING:
+            reason = f"is nested past the limit of {limits.NESTING} levels"
+            raise SpecError(reason, self._file, line)
+
+    def _close(self) -> None:
+        done = self._stack.pop()
+        value = done.value
+        for source in done.merged:
+            for key, line in self.lines.get(id(source), {}).items():
+                if key not in value:
+                    value[key], done.lines[key] = source[key], line
+        if type(value) is dict and value.get("type") == "string":
+            self._respell_enum(done)
+        self.lines[id(value)] = done.lines
+        self._spellings[id(value)] = done.spellings
+        if done.anchor:
+            self._anchors[done.anchor] = (value, self._nodes - done.nodes_before + 1, done.height)
+        self._add(value, done.line, done.height)
+
+    def _respell_enum(self, schema: _Open) -> None:
+        """In an enum of strings, an unquoted `1.10` or `404` can only mean that text."""
+        values = schema.value.get("enum")
+        if type(values) is list and (spelled := self._spellings.get(id(values))):
+            texts = [spelled.get(str(index), value) for index, value in enumerate(values)]
+            schema.value["enum"] = texts
+            self.lines[id(texts)] = self.lines[id(values)]
+            self._spellings.pop(id(texts), None)
+            for key in ("default", "example"):
+                if schema.spellings.get(key) in spelled.values():
+                    schema.value[key] = schema.spellings[key]
+
+    def _add(self, value: Json, line: int, height: int) -> None:
+        parent = self._stack[-1]
+        self._nodes += 1
+        if height >= parent.height:
+            parent.height = height + 1
+        if type(parent.value) is list:
+            parent.lines[str(len(parent.value))] = line
+            parent.value.append(value)
+        elif parent.key is None:
+            if height:
+                reason = "a key must be text. Quote it if it holds a template, like '{id}'."
+                raise SpecError(reason, self._file, line)
+            parent.key, parent.key_line = str(value), line
+        else:
+            self._set(parent, parent.key, value)
+            parent.key = None
+
+    def _set(self, parent: _Open, key: str, value: Json) -> None:
+        if key == "<<" and isinstance(value, dict | list):
+            sources = value if isinstance(value, list) else [value]
+            parent.merged += [source for source in sources if isinstance(source, dict)]
+            return
+        if key in parent.value:
+            keys = [o.key if o.key is not None else str(len(o.value)) for o in self._stack[1:]]
+            self.repeated.append((keys, parent.lines[key]))
+        parent.value[key], parent.lines[key] = value, parent.key_line
+
+
+def _resolve(text: str) -> Json:
+    """A plain scalar by the YAML 1.2 core schema. What JSON cannot hold stays text."""
+    if text in _WORDS:
+        return _WORDS[text]
+    if text[0] not in "0123456789+-." or not (number := _NUMBER.fullmatch(text)):
+        return text
+    if number["decimal"] or number["based"]:
+        return int(text, 10 if number["decimal"] else 0)
+    return float(text) if math.isfinite(float(text)) else text

@@ -1,0 +1,1 @@
+"""An `Operation` to a provider-neutral `Tool`."""

@@ -1,0 +1,86 @@
+"""A tool, neutral as to provider: all that is needed to define it and to build its requests."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from pytest_toolspec.schemas import Defs
+from pytest_toolspec.spec.model import BodyKind, Credential, Encoding, Operation
+from pytest_toolspec.values import Json, JsonObject
+
+READ_ONLY = "x-read-only"
+"""In a cleaned object schema: the properties that were hidden, and that the caster drops."""
+SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "TRACE", "QUERY"})
+IDEMPOTENT_METHODS = SAFE_METHODS | {"PUT", "DELETE"}
+
+Supplier: TypeAlias = Literal["model", "fixed", "default", "caller"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Argument:
+    """One value of a request, other than a credential."""
+
+    name: str
+    """What the model calls it."""
+    wire_name: str
+    location: str
+    """A parameter's location, `body` for the whole body, or `field` for one field of it."""
+    required: bool = False
+    supplier: Supplier = "model"
+    """`fixed` and `default` send `value`; `caller` sends nothing. For a header, `headers=`
+    comes before any of them."""
+    value: Json = None
+    style: str = "form"
+    explode: bool = True
+    allow_reserved: bool = False
+    multi_segment: bool = False
+    media_type: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodyFormat:
+    media_type: str
+    """Never a wildcard."""
+    kind: BodyKind
+    required: bool
+    encoding: Mapping[str, Encoding] = field(default_factory=dict)
+    files: tuple[str, ...] = ()
+    """The multipart fields that the model writes as base64, and that are sent as files."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tool:
+    name: str
+    description: str
+    method: str
+    path: str
+    route: str
+    parameters: JsonObject = field(repr=False)
+    """The cleaned schema of a call: a closed object, with references into `defs`."""
+    defs: Defs = field(repr=False)
+    arguments: tuple[Argument, ...] = field(default=(), repr=False)
+    body: BodyFormat | None = field(default=None, repr=False)
+    servers: tuple[str, ...] = field(default=(), repr=False)
+    security: tuple[tuple[Credential, ...], ...] = field(default=(), repr=False)
+    credentials: tuple[Credential, ...] = field(default=(), repr=False)
+    """Ordinary parameters that are credentials. Each is sent whenever it is supplied."""
+    operation_id: str | None = field(default=None, repr=False)
+    tags: tuple[str, ...] = field(default=(), repr=False)
+    deprecated: bool = field(default=False, repr=False)
+    examples: tuple[JsonObject, ...] = field(default=(), repr=False)
+    """Calls put together from the spec's examples, and not yet validated."""
+    output: JsonObject | None = field(default=None, repr=False)
+    """The schema of the success response, standing alone, if `output_schema` asks for it."""
+    given_name: str | None = field(default=None, repr=False)
+    """The prefix with the alias, `x-toolspec-name` or operationId, before any repair."""
+    operation: Operation | None = field(default=None, repr=False)
+    """None for a tool that came from a manifest."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.path}"
+
+    @property
+    def offered(self) -> tuple[Argument, ...]:
+        """The arguments that the model writes."""
+        return tuple(argument for argument in self.arguments if argument.supplier == "model")
