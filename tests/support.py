@@ -1,0 +1,72 @@
+"""Builders for the small specs that tests use, and access to public specs where they are."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+SERVER = "https://api.example.test"
+OK = {"200": {"description": "OK"}}
+
+
+def document(paths, version="3.0.3", **top):
+    """An OpenAPI document. Each operation gets a response if it has none."""
+    for item in paths.values():
+        for method in ("get", "put", "post", "delete", "patch"):
+            if isinstance(item.get(method), dict) and "$ref" not in item[method]:
+                item[method].setdefault("responses", OK)
+    info = {"title": "Example", "version": "1"}
+    return {"openapi": version, "info": info, "servers": [{"url": SERVER}], "paths": paths, **top}
+
+
+def parameter(name, schema="string", location="query", **fields):
+    schema = {"type": schema} if isinstance(schema, str) else schema
+    required = {"required": True} if location == "path" else {}
+    return {"name": name, "in": location, "schema": schema, **required, **fields}
+
+
+def record(required=(), **properties):
+    """An object schema. A property may be given as the name of its type."""
+    schemas = {k: {"type": v} if isinstance(v, str) else v for k, v in properties.items()}
+    schema = {"type": "object", "properties": schemas}
+    return {**schema, "required": list(required)} if required else schema
+
+
+def ref(name):
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def one_operation(
+    *parameters,
+    body=None,
+    media_type="application/json",
+    encoding=None,
+    method="post",
+    path="/things",
+    schemas=None,
+    version="3.0.3",
+    **fields,
+):
+    """A document whose only tool is called `act`."""
+    operation = {"operationId": "act", "summary": "Act on things", **fields}
+    if parameters:
+        operation["parameters"] = list(parameters)
+    if body is not None:
+        media = {"schema": body, **({"encoding": encoding} if encoding else {})}
+        operation["requestBody"] = {"required": True, "content": {media_type: media}}
+    top = {"components": {"schemas": schemas}} if schemas else {}
+    return document({path: {method: operation}}, version, **top)
+
+
+def public_specs():
+    """Parameters `(path, operations)` for the specs indexed in TOOLSPEC_CORPUS_DIR."""
+    index = Path(os.environ.get("TOOLSPEC_CORPUS_DIR", ROOT / "corpora")) / "index.json"
+    if not index.is_file():
+        skip = pytest.mark.skip(reason="TOOLSPEC_CORPUS_DIR names no folder of public specs")
+        return [pytest.param(None, None, marks=skip, id="none")]
+    return [
+        pytest.param(index.parent / entry["file"], entry["operations"], id=entry["name"])
+        for entry in json.loads(index.read_text(encoding="utf-8"))
+    ]
