@@ -9,12 +9,12 @@ ALIAS_NODES = 2_000_000
 """Values that the YAML aliases of one file may expand to."""
 REF_CHAIN = 64
 """References followed in a row, or through `allOf`, to reach one value."""
-MERGE_STEPS = 50_000
-"""Pairs of schemas combined to resolve the `allOf` and unions of one schema."""
+MERGE_STEPS = 1_000_000
+"""Schemas visited to resolve the `allOf` and unions that one parameter or body reaches."""
 DEFINITION_SCHEMAS = 5_000
 """Subschemas spelled out in one definition. Past it, deeper parts are offered as free-form."""
-DEFINITION_NESTING = 40
-"""Levels of subschemas in one definition, likewise."""
+DEFINITION_NESTING = 24
+"""Levels of subschemas that references are inlined to."""
 ARGUMENT_CHARACTERS = 16 * 2**20
 ARGUMENT_VALUES = 500_000
 ARGUMENT_NESTING = 64

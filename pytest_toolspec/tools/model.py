@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from pytest_toolspec.schemas import Defs
 from pytest_toolspec.spec.model import BodyKind, Credential, Encoding, Operation
+from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject
 
 READ_ONLY = "x-read-only"
@@ -46,6 +46,8 @@ class BodyFormat:
     encoding: Mapping[str, Encoding] = field(default_factory=dict)
     files: tuple[str, ...] = ()
     """The multipart fields that the model writes as base64, and that are sent as files."""
+    flat: JsonObject | None = None
+    """Where the fields stand at the top of a call: what they must satisfy together."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,7 +59,7 @@ class Tool:
     route: str
     parameters: JsonObject = field(repr=False)
     """The cleaned schema of a call: a closed object, with references into `defs`."""
-    defs: Defs = field(repr=False)
+    defs: SchemaTable = field(repr=False)
     arguments: tuple[Argument, ...] = field(default=(), repr=False)
     body: BodyFormat | None = field(default=None, repr=False)
     servers: tuple[str, ...] = field(default=(), repr=False)

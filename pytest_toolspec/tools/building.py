@@ -1,0 +1,106 @@
+"""The tools of a spec."""
+
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.settings import Settings, ToolSettings
+from pytest_toolspec.spec.locations import located
+from pytest_toolspec.spec.media import is_json
+from pytest_toolspec.spec.model import Operation
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.tools.arguments import ArgumentReader, Signature
+from pytest_toolspec.tools.bundling import bundle, lay_out
+from pytest_toolspec.tools.cleaning import Cleaner
+from pytest_toolspec.tools.examples import example_calls
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.tools.naming import unique_names, wanted_name
+from pytest_toolspec.tools.selection import EXTENSION, fits, misuse, select, tool_settings, written_settings
+from pytest_toolspec.tools.shaping import require_matches
+from pytest_toolspec.values import JsonObject
+
+
+def build_tools(spec: Spec, settings: Settings) -> list[Tool]:
+    """One tool per selected operation. Raises SettingsError for a setting that fits nothing."""
+    reader = ArgumentReader(spec, settings, Cleaner(spec.defs))
+    operations = select(spec, settings)
+    _check_argument_patterns(reader)
+    responses = Cleaner(spec.defs, hidden="writeOnly")
+    owns = [tool_settings(spec, operation, settings) for operation in operations]
+    given = [_given_name(*pair, settings) for pair in zip(operations, owns, strict=True)]
+    wanted = [wanted_name(*pair, settings.prefix) for pair in zip(operations, given, strict=True)]
+    names = unique_names(wanted, operations)
+    tools = []
+    for operation, own, given_name, name in zip(operations, owns, given, names, strict=True):
+        signature = reader.signature(operation, own)
+        tools.append(
+            Tool(
+                name=name,
+                description=own.description or _description(operation),
+                method=operation.method,
+                path=operation.path,
+                route=operation.route,
+                parameters=_call_schema(signature, operation),
+                defs=reader.cleaner.table,
+                arguments=tuple(slot.argument for slot in signature.slots),
+                body=signature.body,
+                servers=(settings.server,) if settings.server else operation.servers,
+                security=operation.security,
+                credentials=tuple(signature.credentials),
+                operation_id=operation.operation_id,
+                tags=operation.tags,
+                deprecated=operation.deprecated,
+                examples=example_calls(signature, operation.body, spec.defs, reader.cleaner.table),
+                output=_output(spec, operation, responses) if settings.output_schema else None,
+                given_name=given_name,
+                operation=operation,
+            )
+        )
+    return tools
+
+
+def _given_name(operation: Operation, own: ToolSettings, settings: Settings) -> str | None:
+    name = own.name or operation.operation_id
+    return settings.prefix + name if name else None
+
+
+def _description(operation: Operation) -> str:
+    summary, description = operation.summary, operation.description
+    if description.startswith(summary):
+        return description or operation.label
+    return f"{summary}\n\n{description}".strip()
+
+
+def _call_schema(signature: Signature, operation: Operation) -> JsonObject:
+    offered = [slot for slot in signature.slots if slot.argument.supplier == "model"]
+    properties = {slot.argument.name: slot.schema for slot in offered}
+    schema = located({"type": "object", "properties": properties}, operation.at)
+    if required := [slot.argument.name for slot in offered if slot.argument.required]:
+        schema["required"] = required
+    schema["additionalProperties"] = False
+    return schema
+
+
+def _output(spec: Spec, operation: Operation, cleaner: Cleaner) -> JsonObject | None:
+    for response in sorted(spec.responses(operation), key=lambda response: response.status):
+        if response.status[:1] == "2" and response.schema and is_json(response.media_type or ""):
+            schema = cleaner.clean(response.schema)
+            whole = {**cleaner.table.target(schema), **schema}
+            whole.pop("$ref", None)
+            return bundle(whole, cleaner.table, lay_out(whole, cleaner.table))
+    return None
+
+
+def _check_argument_patterns(reader: ArgumentReader) -> None:
+    spec, settings = reader.spec, reader.settings
+
+    try:
+        require_matches(settings, reader.places(spec.operations), "")
+        for selector, entry in settings.tools.items():
+            fitting = [op for op in spec.operations if fits(selector, op, settings)]
+            require_matches(entry, reader.places(fitting), f"tools.{selector}.")
+    except SettingsError as error:
+        raise SettingsError(error.reason, spec.file) from None
+    for operation in spec.operations:
+        try:
+            own = written_settings(spec, operation)
+            require_matches(own, reader.places([operation]), EXTENSION)
+        except SettingsError as error:
+            raise misuse(error.reason, spec, operation.at) from None

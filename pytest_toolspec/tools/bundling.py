@@ -1,0 +1,138 @@
+"""A cleaned schema made to stand alone: references inlined, or gathered under `$defs`."""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+from typing import NamedTuple
+
+from pytest_toolspec import limits
+from pytest_toolspec.schemas import HOLDERS, HOLDS_LIST, HOLDS_MAP, ref_name
+from pytest_toolspec.tools.model import READ_ONLY
+from pytest_toolspec.tools.table import SchemaTable, outline
+from pytest_toolspec.values import JsonObject, copy_json
+
+# Up to this many subschemas, repeating a schema reads better than referring to it.
+_INLINE_BUDGET = 400
+_TOO_SMALL_TO_SHARE = 4
+# A definition that cannot be whole is kept small enough to be of use.
+_CUT_BUDGET = 200
+
+
+class Layout(NamedTuple):
+    """What becomes of each named schema that a schema reaches."""
+
+    spelled_out: Collection[str]
+    """Any other is offered as free-form."""
+    recursive: Collection[str]
+    """Enough names to break every loop."""
+    shared: Collection[str]
+    """Written once under `$defs`. It includes the recursive ones."""
+    is_cut: bool
+
+
+def lay_out(schema: JsonObject, table: SchemaTable) -> Layout:
+    size, references = outline(schema)
+    names, is_whole = _nearest(references, table, limits.DEFINITION_SCHEMAS - size)
+    if not is_whole:
+        names, _ = _nearest(references, table, _CUT_BUDGET)
+    order, recursive = _post_order(references, names, table)
+    sizes: dict[str, int] = {}
+    for name in order:
+        own, inner = table.outline(name)
+        sizes[name] = own + sum(sizes.get(n, 0) for n in inner if n not in recursive)
+    shared = set(recursive)
+    if size + sum(sizes.get(name, 0) for name in [*references, *recursive]) > _INLINE_BUDGET:
+        uses = Counter(references + [n for name in order for n in table.outline(name).references])
+        shared |= {n for n in order if uses[n] > 1 and sizes[n] > _TOO_SMALL_TO_SHARE}
+    return Layout(names, recursive, shared, not is_whole)
+
+
+def _nearest(first: list[str], table: SchemaTable, budget: int) -> tuple[set[str], bool]:
+    """Names in order of distance while they fit, and whether that is all of them."""
+    queue = list(dict.fromkeys(first))
+    seen, direct = set(queue), len(queue)
+    for index, name in enumerate(queue):
+        size, references = table.outline(name)
+        if (budget := budget - size) < 0 and index >= direct:
+            return set(queue[:index]), False
+        for reference in references:
+            if reference not in seen:
+                seen.add(reference)
+                queue.append(reference)
+    return seen, True
+
+
+def _post_order(
+    first: list[str], names: set[str], table: SchemaTable
+) -> tuple[list[str], set[str]]:
+    """Each name after those that it refers to, and the names at which a loop closes."""
+    done: dict[str, None] = {}
+    recursive, entered = set(), set()
+    stack = [("", iter(first))]
+    while stack:
+        if (name := next(stack[-1][1], None)) is None:
+            done[stack.pop()[0]] = None
+        elif name in entered:
+            if name not in done:
+                recursive.add(name)
+        elif name in names:
+            entered.add(name)
+            stack.append((name, iter(table.outline(name).references)))
+    return list(done)[:-1], recursive
+
+
+def free_form(reference: JsonObject, table: SchemaTable) -> JsonObject:
+    """What stands for a named schema that is not spelled out."""
+    merged = {**table.target(reference), **reference}
+    kept = {key: merged[key] for key in ("type", "description") if key in merged}
+    return {**kept, "items": {}} if "array" in kept.get("type", ()) else kept
+
+
+def bundle(
+    schema: JsonObject,
+    table: SchemaTable,
+    layout: Layout,
+    adjust: Callable[[JsonObject], None] | None = None,
+) -> JsonObject:
+    """A private copy, in plain dicts. `adjust` may change each subschema in place."""
+    wanted: dict[str, None] = {}
+
+    def copy(node: JsonObject, level: int) -> JsonObject:
+        if "$ref" in node:
+            name = ref_name(node)
+            if name not in layout.spelled_out:
+                return copy_json(free_form(node, table))  # type: ignore[no-any-return]
+            if name in layout.shared or level > limits.DEFINITION_NESTING:
+                wanted[name] = None
+            else:
+                node = {**table[name], **node}
+                del node["$ref"]
+        result: JsonObject = {}
+        for keyword, value in node.items():
+            if keyword not in HOLDERS or type(value) is bool:
+                result[keyword] = value if type(value) is str else copy_json(value)
+            elif keyword in HOLDS_MAP:
+                result[keyword] = {key: copy(child, level + 1) for key, child in value.items()}
+            elif keyword in HOLDS_LIST:
+                result[keyword] = [copy(child, level + 1) for child in value]
+            else:
+                result[keyword] = copy(value, level + 1)
+        _tidy(result, layout)
+        if adjust:
+            adjust(result)
+        return result
+
+    root = copy(schema, 0)
+    defs: JsonObject = {}
+    while missing := [name for name in wanted if name not in defs]:
+        defs |= {name: copy(table[name], 0) for name in missing}
+    return {**root, "$defs": defs} if defs else root
+
+
+def _tidy(schema: JsonObject, layout: Layout) -> None:
+    schema.pop(READ_ONLY, None)
+    if "title" in schema and "description" in schema:
+        del schema["title"]
+    if layout.is_cut and "type" not in schema and ("oneOf" in schema or "anyOf" in schema):
+        # Branches that are no longer spelled out overlap, and often repeat.
+        branches = schema.pop("oneOf", None) or schema["anyOf"]
+        schema["anyOf"] = list({repr(branch): branch for branch in branches}.values())

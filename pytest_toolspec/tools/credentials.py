@@ -1,0 +1,67 @@
+"""Telling a credential from its look-alikes, by name, type and description."""
+
+import re
+from typing import Literal, TypeAlias
+
+from pytest_toolspec.values import JsonObject
+
+Certainty: TypeAlias = Literal["credential", "ambiguous"]
+
+# Names are compared in lower case, without punctuation.
+_CALLERS = (
+    "api|app|application|access|auth|oauth2?|authorization|authentication|authn|security|bearer"
+    "|jwt|private|secret|subscription|consumer|developer|master|admin|personal|session|refresh"
+)
+_PLAIN = re.compile(
+    rf".*({_CALLERS})(key|token)|x?(user|login|service|client)key|x?(user|login|id)token"
+    r"|.*(api|app|client|consumer|shared|oauth|token|access|auth|key)secret"
+    r"|x?(authorization|proxyauthorization|authentication|password|passwd|secret|bearer|jwt)"
+    r"|x?(api|app|auth|user|admin)password|.*(secretaccesskey|accesskeyid)"
+    r"|x(amz|goog)(credential|signature)|oauthsignature|xamzchimebearer"
+)
+_UNCLEAR = re.compile(
+    r"x?(key|token|auth|pass|pwd|cookie|signature|sig|apitoken)"
+    r"|.*(secret|password|passphrase|credentials?|bearer|authentication|authorization)"
+)
+_HEADER_LIKE = re.compile(r"(?i)x-[a-z0-9-]+-(token|key|auth|password)")
+_NEVER = re.compile(
+    r".*(idempoten|pagination|continuation|nextpage|partition|sortkey|csrf|xsrf|lock|sync).*"
+    r"|.*(client|request|page|next|continue|consistency|change)token|.*(public|object)key"
+    r"|(is|has|include|with|show|use|need|require|enable|reset|generate|force|allow|skip)"
+    r"(api|access|auth|client|private|secret|password|credential).*"
+)
+_NEW_VALUE = re.compile(r"(new|old|confirm|repeat).+")
+_DESCRIBES_SECRET = re.compile(
+    r"(?i)\b(api[ _-]?(key|token)|(access|auth|oauth2?|bearer|security|session|user|developer)"
+    r"[ _-](key|token)|authenticat\w+|authori[sz]ation (key|token|header)|secret key"
+    r"|your (\w+ )?(key|token|password))\b"
+)
+_DESCRIBES_DATA = re.compile(
+    r"(?i)\b(pag(e|es|ing|inat\w+)|cursor|continu\w+|sort\w*|filter\w*|search\w*|cache|lock"
+    r"|propert(y|ies)|field|label|tag|name of|id of|identifier|key of|idempoten\w+|prefix)\b"
+)
+
+
+def classify(name: str, schema: JsonObject, description: str = "") -> Certainty | None:
+    """Whether a header, query or cookie parameter carries the caller's secret."""
+    folded = re.sub(r"[^a-z0-9]", "", name.lower())[-100:]
+    plain = _PLAIN.fullmatch(folded)
+    if not (plain or _UNCLEAR.fullmatch(folded) or _HEADER_LIKE.fullmatch(name)):
+        return None
+    if _NEVER.fullmatch(folded) or not _may_hold_secret(schema):
+        return None
+    if _NEW_VALUE.fullmatch(folded):
+        return "ambiguous"
+    opening = description[:160]
+    if plain:
+        names_a_thing = re.match(r"(?i)\s*(the )?(name|id|identifier|filter)s? (of|by)\b", opening)
+        return "ambiguous" if names_a_thing else "credential"
+    if _DESCRIBES_DATA.search(opening):
+        return "ambiguous" if _DESCRIBES_SECRET.search(opening) else None
+    return "credential" if _DESCRIBES_SECRET.search(opening) else "ambiguous"
+
+
+def _may_hold_secret(schema: JsonObject) -> bool:
+    declared = schema.get("type", "string")
+    is_text = declared == "string" or (isinstance(declared, list) and "string" in declared)
+    return is_text and "enum" not in schema

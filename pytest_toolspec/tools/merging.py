@@ -1,0 +1,69 @@
+"""The keywords of several schemas that all apply to one value, as those of one schema."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pytest_toolspec.schemas import HOLDERS, types_of
+from pytest_toolspec.spec.keywords import ANNOTATIONS
+from pytest_toolspec.values import Json, JsonObject, json_type, same_json
+
+_LAST_WINS = ANNOTATIONS | {"format", "contentEncoding", "contentMediaType"}
+_TIGHTER: dict[str, Callable[[Any, Any], Json]] = {
+    **dict.fromkeys(("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties"), max),
+    **dict.fromkeys(("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties"), min),
+    "required": lambda old, new: list(dict.fromkeys([*old, *new])),
+    "enum": lambda old, new: _common(old, new),
+}
+
+
+def merge_plain(parts: Sequence[JsonObject]) -> JsonObject | None:
+    """Merge all keywords that hold no subschema. None if the types or values contradict.
+
+    What one schema cannot say twice, such as two patterns, goes into `allOf`.
+    """
+    merged: JsonObject = {}
+    for part in parts:
+        for keyword, value in part.items():
+            if keyword in HOLDERS:
+                continue
+            if keyword not in merged or keyword in _LAST_WINS:
+                merged[keyword] = value
+            elif keyword == "type":
+                merged[keyword] = _common_types(types_of(merged), types_of(part))
+            elif keyword in _TIGHTER:
+                merged[keyword] = _TIGHTER[keyword](merged[keyword], value)
+            elif not same_json(merged[keyword], value):
+                merged["allOf"] = [*merged.get("allOf", ()), {keyword: value}]
+    if merged.get("type") == [] or merged.get("enum") == []:
+        return None
+    return merged
+
+
+def implied_type(schema: JsonObject) -> str | list[str] | None:
+    """The type that a schema with none plainly means."""
+    if "const" in schema or "enum" in schema:
+        values = [schema["const"]] if "const" in schema else schema["enum"]
+        types = list(dict.fromkeys(map(json_type, values)))
+        types = [name for name in types if name != "integer" or "number" not in types]
+        return types[0] if len(types) == 1 else types
+    if not schema.keys().isdisjoint(("properties", "additionalProperties", "patternProperties")):
+        return "object"
+    return "array" if "items" in schema or "prefixItems" in schema else None
+
+
+def _common(old: list[Json], new: list[Json]) -> list[Json]:
+    texts = {value for value in new if type(value) is str}
+    others = [value for value in new if type(value) is not str]
+    return [
+        value
+        for value in old
+        if (value in texts if type(value) is str else any(same_json(value, o) for o in others))
+    ]
+
+
+def _common_types(old: list[str], new: list[str]) -> str | list[str]:
+    types = [name for name in old if name in new]
+    if "number" not in types and "integer" not in types:
+        numeric = {"integer", "number"}
+        types += ["integer"] if numeric & set(old) and numeric & set(new) else []
+    return types[0] if len(types) == 1 else types

@@ -1,0 +1,100 @@
+"""What the settings and `x-toolspec-*` say about one parameter or body field."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.settings import Settings, ToolSettings, glob_matches
+from pytest_toolspec.tools.selection import EXTENSION, extension_values
+from pytest_toolspec.values import Json, suggestion
+
+_EXTENSIONS = {
+    "name": str,
+    "hide": bool,
+    "fixed": object,
+    "schema": dict,
+    "expose": bool,
+    "credential": bool,
+}
+
+
+class Place(NamedTuple):
+    location: str
+    name: str
+
+    @property
+    def qualified(self) -> str:
+        """Like `query.id` or `body.owner`."""
+        return f"{'body' if self.location == 'field' else self.location}.{self.name}"
+
+    def fits(self, pattern: str) -> bool:
+        name, qualified = self.name, self.qualified
+        if self.location == "header":
+            pattern, name, qualified = pattern.lower(), name.lower(), qualified.lower()
+        return glob_matches(pattern, name) or glob_matches(pattern, qualified)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    name: str | None = None
+    hide: bool = False
+    fixed: Json = None
+    schema: Json = None
+    expose: bool = False
+    credential: bool | None = None
+    multi_segment: bool = False
+
+
+UNSHAPED = Shape()
+
+
+def shapes_arguments(settings: Settings, own: ToolSettings) -> bool:
+    return bool(settings.expose_headers or any(_patterns(settings)) or any(_patterns(own)))
+
+
+def written_shape(extensions: Mapping[str, Json]) -> Shape:
+    """A parameter's own `x-toolspec-*`. Raises SettingsError."""
+    written = extension_values(extensions)
+    for key, value in written.items():
+        if key not in _EXTENSIONS:
+            raise SettingsError(f"unknown {EXTENSION}{key}.{suggestion(key, _EXTENSIONS)}")
+        if not isinstance(value, _EXTENSIONS[key]):
+            raise SettingsError(f"{EXTENSION}{key} must be a {_EXTENSIONS[key].__name__}")
+    return Shape(**written) if written else UNSHAPED
+
+
+def shape_of(place: Place, written: Shape, settings: Settings, own: ToolSettings) -> Shape:
+    def listed(*patterns: str) -> bool:
+        return any(map(place.fits, patterns))
+
+    def value(otherwise: Json, *tables: Mapping[str, Json]) -> Json:
+        return next((v for table in tables for k, v in table.items() if place.fits(k)), otherwise)
+
+    credential = False if listed(*settings.ordinary_parameters) else written.credential
+    return Shape(
+        name=value(written.name, own.rename_arguments, settings.rename_arguments),
+        hide=written.hide or listed(*own.hide, *settings.hide),
+        fixed=value(written.fixed, own.fixed, settings.fixed),
+        schema=value(written.schema, own.schemas),
+        expose=written.expose or listed(*settings.expose_headers),
+        credential=True if listed(*settings.credential_parameters) else credential,
+        multi_segment=listed(*own.multi_segment, *settings.multi_segment),
+    )
+
+
+def require_matches(settings: Settings | ToolSettings, places: Iterable[Place], within: str) -> None:
+    """A misspelt `hide` or `fixed` would leave an argument in the model's hands."""
+    patterns = list(_patterns(settings))
+    known = set(places if patterns else ())
+    for key, pattern in patterns:
+        if not any(place.fits(pattern) for place in known):
+            hint = suggestion(pattern, sorted({place.name for place in known}))
+            raise SettingsError(f"{within}{key}: {pattern!r} matches no argument.{hint}")
+
+
+def _patterns(settings: Settings | ToolSettings) -> Iterator[tuple[str, str]]:
+    keys = ("rename_arguments", "hide", "fixed", "schemas", "multi_segment")
+    for key in (*keys, "credential_parameters", "ordinary_parameters"):
+        for pattern in getattr(settings, key, ()):
+            yield key, pattern

@@ -1,0 +1,34 @@
+"""The named schemas that the tools of one spec share."""
+
+from typing import NamedTuple
+
+from pytest_toolspec.schemas import ref_name, walk
+from pytest_toolspec.values import JsonObject
+
+
+class Outline(NamedTuple):
+    size: int
+    """Subschemas, references not followed."""
+    references: list[str]
+
+
+def outline(schema: JsonObject) -> Outline:
+    nodes = list(walk(schema))
+    return Outline(len(nodes), [ref_name(node) for node in nodes if "$ref" in node])
+
+
+class SchemaTable(dict[str, JsonObject]):
+    """Cleaned schemas by name. None is a bare reference, and none changes once it is in."""
+
+    def __init__(self, schemas: JsonObject | None = None) -> None:
+        super().__init__(schemas or {})
+        self._outlines: dict[str, Outline] = {}
+
+    def outline(self, name: str) -> Outline:
+        if name not in self._outlines:
+            self._outlines[name] = outline(self[name])
+        return self._outlines[name]
+
+    def target(self, schema: JsonObject) -> JsonObject:
+        """What a schema refers to, or else itself."""
+        return self[ref_name(schema)] if "$ref" in schema else schema
