@@ -1,0 +1,104 @@
+"""The results of a run, as plain data. Every report is a function of a `Run` alone."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, TypeVar
+
+import msgspec
+
+from pytest_toolspec.findings import Finding
+from pytest_toolspec.values import JsonObject
+
+Outcome: TypeAlias = Literal["passed", "failed", "crashed", "known", "skipped"]
+_Record = TypeVar("_Record")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """One check on one tool, or on a whole spec."""
+
+    spec: str
+    tool: str | None = None
+    check: str
+    outcome: Outcome
+    """A result that passed may hold warnings. `known` failed only on findings in `known`."""
+    reason: str = ""
+    """Why it was skipped or crashed, or failed with no finding."""
+    findings: tuple[Finding, ...] = ()
+    known: tuple[Finding, ...] = ()
+    """Findings that the base, the baseline or the spec itself excuses."""
+    rerun: str = ""
+    examples: int = 0
+    calls: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolRecord:
+    """A tool as one target is given it."""
+
+    name: str
+    operation: str = ""
+    tokens: int = 0
+    definition: JsonObject = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """How the tools of a spec differ from those of its base."""
+
+    base: str
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    changed: tuple[str, ...] = ()
+    unchanged: int = 0
+    tokens_before: int = 0
+    tokens_after: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpecRecord:
+    """A spec, a file of definitions or a corpus that the run was asked to check."""
+
+    path: str
+    title: str = ""
+    operations: int = 0
+    tools: tuple[ToolRecord, ...] = ()
+    target: str = ""
+    """The target that the definitions in `tools` are written for."""
+    converter: str | None = None
+    changes: Changes | None = None
+    problem: Finding | None = None
+    """Why it could not be read."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A file that findings point into."""
+
+    path: str | None
+    """From the root of the repository; None for a URL, or a file outside it."""
+    lines: Mapping[int, str] = field(default_factory=dict)
+    """The lines around findings, by number, with secrets masked."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    specs: tuple[SpecRecord, ...] = ()
+    results: tuple[Result, ...] = ()
+    seed: int = 0
+    shard: tuple[int, int] | None = None
+    """Which part of how many, counted from 1."""
+    cut_short: str = ""
+    """Why some of the selected checks did not run."""
+    sources: Mapping[str, Source] = field(default_factory=dict)
+
+
+def pack(record: Result | SpecRecord) -> str:
+    """A record as ASCII text, which passes between processes whatever a spec holds."""
+    return json.dumps(msgspec.to_builtins(record))
+
+
+def unpack(kind: type[_Record], text: str) -> _Record:
+    return msgspec.convert(json.loads(text), kind, str_keys=True)
