@@ -1,0 +1,53 @@
+"""What each provider accepts. Every public module here is one provider, and lists `RULEBOOKS`."""
+
+import pkgutil
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.providers.rules._envelope import Definition, Envelope
+from pytest_toolspec.providers.rules._outline import Keys, Site
+from pytest_toolspec.providers.rules._rule import Rule, Violation
+from pytest_toolspec.providers.rules._rulebook import Rulebook
+from pytest_toolspec.values import suggestion
+
+__all__ = [
+    "Definition",
+    "Envelope",
+    "Keys",
+    "Rule",
+    "Rulebook",
+    "Site",
+    "Violation",
+    "envelopes",
+    "rulebook",
+    "rulebooks",
+]
+
+
+@cache
+def rulebooks() -> Mapping[str, Rulebook]:
+    """The rules of every target, by its name."""
+    providers = (module.name for module in pkgutil.iter_modules(__path__))
+    return {
+        book.target: book
+        for provider in providers
+        if not provider.startswith("_")
+        for book in import_module(f"{__name__}.{provider}").RULEBOOKS
+    }
+
+
+def rulebook(target: str) -> Rulebook:
+    """Raises SettingsError for an unknown target."""
+    books = rulebooks()
+    if target not in books:
+        hint = suggestion(target, books) or f" The targets are {', '.join(books)}."
+        raise SettingsError(f"unknown target {target!r}.{hint}")
+    return books[target]
+
+
+@cache
+def envelopes() -> tuple[Envelope, ...]:
+    """Every shape in which some provider takes a definition."""
+    return tuple(dict.fromkeys(book.envelope for book in rulebooks().values()))

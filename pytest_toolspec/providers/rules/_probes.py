@@ -1,0 +1,178 @@
+"""Probes of a schema that several providers' rules share."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+
+from pytest_toolspec.providers.rules._common import quoted
+from pytest_toolspec.providers.rules._outline import DEFINITIONS, Outline, Site
+from pytest_toolspec.providers.rules._rule import Breach, Probe
+from pytest_toolspec.values import brief
+
+TO_DESCRIPTION = "Remove it, and state the constraint in the description."
+COMMON_FORMATS = (
+    "date-time",
+    "time",
+    "date",
+    "duration",
+    "email",
+    "hostname",
+    "ipv4",
+    "ipv6",
+    "uuid",
+)
+
+_VALUE_ROLES = DEFINITIONS | {"properties", "items", "anyOf"}
+_REWRITES = {
+    "oneOf": "Use 'anyOf'.",
+    "allOf": "Merge its parts into one schema.",
+    "prefixItems": "Use 'items', or an object with a property for each position.",
+    "patternProperties": "Use an array of key and value pairs.",
+}
+# Escapes and classes are tokens too, so that nothing inside them is taken for syntax.
+_REGEX_TOKEN = re.compile(r"\\k<|\\.|\[(?:\\.|[^\]\\])*\]?|\(\?<?[=!]|\(\?P=", re.DOTALL)
+_REGEX_FEATURES = {
+    **dict.fromkeys(("(?=", "(?!", "(?<=", "(?<!"), "lookaround"),
+    **dict.fromkeys((r"\b", r"\B"), "a word boundary"),
+    **dict.fromkeys((r"\k<", "(?P=", *(rf"\{n}" for n in range(1, 10))), "a backreference"),
+}
+
+
+def listing(words: Iterable[str]) -> str:
+    """Words as code, for the statement of a rule."""
+    return ", ".join(f"`{word}`" for word in words)
+
+
+def some(names: Sequence[str]) -> str:
+    shown = ", ".join(map(quoted, names[:3]))
+    return shown if len(names) <= 3 else f"{shown} and {len(names) - 3} more"
+
+
+def root_not_object(outline: Outline) -> Iterator[Breach]:
+    root = outline.root
+    if (declared := root.schema.get("type")) != "object":
+        found = "no type" if declared is None else f"the type {brief(declared)}"
+        fix = "Give it the type 'object', with the arguments as its properties."
+        yield Breach(f"a root schema with {found}", fix, root, ("type",))
+
+
+def at_root(*keywords: str) -> Probe[Outline]:
+    def probe(outline: Outline) -> Iterator[Breach]:
+        for keyword in keywords:
+            if keyword in outline.root.schema:
+                fix = "Move it into a property, or state the constraint in the description."
+                yield Breach(f"{keyword!r} at the root", fix, outline.root, (keyword,))
+
+    return probe
+
+
+def anywhere(*keywords: str) -> Probe[Outline]:
+    banned = frozenset(keywords)
+
+    def probe(outline: Outline) -> Iterator[Breach]:
+        for site, keyword in outline.having_any(banned):
+            yield Breach(repr(keyword), _REWRITES.get(keyword, TO_DESCRIPTION), site, (keyword,))
+
+    return probe
+
+
+def arrays_without_items(outline: Outline) -> Iterator[Breach]:
+    for site in outline.of_type("array"):
+        if "items" not in site.schema:
+            yield missing_items(site)
+
+
+def missing_items(site: Site) -> Breach:
+    return Breach("an array without 'items'", "Add 'items', with the schema of an element.", site)
+
+
+def open_objects(outline: Outline) -> Iterator[Breach]:
+    for site in outline.objects:
+        if site.schema.get("additionalProperties") is not False:
+            yield open_object(site)
+
+
+def open_object(site: Site) -> Breach:
+    fix = "Set 'additionalProperties' to false."
+    if site.schema.get("additionalProperties") or (site.parent and not site.properties):
+        fix += " Offer free-form content as an array of key and value pairs, or as JSON text."
+    found = "an open object" if site.parent else "an open root object"
+    return Breach(found, fix, site, ("additionalProperties",))
+
+
+def optional_properties(site: Site) -> Iterator[Breach]:
+    if names := site.optional:
+        noun = "property" if len(names) == 1 else "properties"
+        fix = "List every property in 'required', and let the optional ones be null."
+        yield Breach(f"the optional {noun} {some(names)}", fix, site, ("required",))
+
+
+def undeclared_required(site: Site) -> Iterator[Breach]:
+    if names := [name for name in site.required if name not in site.properties]:
+        fix = "Declare it under 'properties', or remove it from 'required'."
+        yield Breach(f"the required but undeclared {some(names)}", fix, site, ("required",))
+
+
+def untyped(*typing_keywords: str) -> Probe[Outline]:
+    """The schemas of values that have none of `typing_keywords`."""
+    keywords = frozenset(typing_keywords)
+    fix = "Give it a 'type'. Offer a free-form value as JSON text."
+
+    def probe(outline: Outline) -> Iterator[Breach]:
+        for site in outline.sites:
+            if keywords.isdisjoint(site.schema) and site.role in _VALUE_ROLES:
+                yield Breach("a schema without a type", fix, site)
+        for value, parent, below in outline.strays:
+            if isinstance(value, bool) and below[0] in _VALUE_ROLES:
+                yield Breach(f"{brief(value)} as the schema of {below[-1]!r}", fix, parent, below)
+
+    return probe
+
+
+def string_formats_but(allowed: tuple[str, ...]) -> Probe[Outline]:
+    def probe(outline: Outline) -> Iterator[Breach]:
+        for site, name in outline.texts("format"):
+            if name not in allowed and "string" in site.types:
+                yield Breach(f"the format {quoted(name)}", TO_DESCRIPTION, site, ("format",))
+
+    return probe
+
+
+def other_formats(outline: Outline) -> Iterator[Breach]:
+    for site, name in outline.texts("format"):
+        if "string" not in site.types:
+            found = f"the format {quoted(name)} on a value that is not a string"
+            yield Breach(found, "Remove it.", site, ("format",))
+
+
+def patterns_with(*features: str) -> Probe[Outline]:
+    def probe(outline: Outline) -> Iterator[Breach]:
+        for site, pattern in outline.texts("pattern"):
+            for feature in features:
+                if feature in _regex_features(pattern):
+                    yield Breach(f"a pattern with {feature}", TO_DESCRIPTION, site, ("pattern",))
+
+    return probe
+
+
+@lru_cache(maxsize=4096)
+def _regex_features(pattern: str) -> frozenset[str | None]:
+    return frozenset(map(_REGEX_FEATURES.get, _REGEX_TOKEN.findall(pattern)))
+
+
+def dangling_refs(outline: Outline) -> Iterator[Breach]:
+    return (broken_ref(site, "that leads nowhere") for site in outline.dangling)
+
+
+def external_refs(outline: Outline) -> Iterator[Breach]:
+    return (broken_ref(site, "to another document") for site in outline.external)
+
+
+def unresolved_refs(outline: Outline) -> Iterator[Breach]:
+    yield from dangling_refs(outline)
+    yield from external_refs(outline)
+
+
+def broken_ref(site: Site, how: str) -> Breach:
+    found = f"a reference {how} ({quoted(site.schema['$ref'])})"
+    return Breach(found, "Put the schema that it stands for in this definition.", site, ("$ref",))

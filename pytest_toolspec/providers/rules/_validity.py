@@ -1,0 +1,94 @@
+"""Whether a schema is valid JSON Schema, and which keyword is at fault if it is not."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import jsonschema_rs
+
+from pytest_toolspec.providers.rules._outline import HOLDERS, HOLDS_MAP, Outline, Site
+from pytest_toolspec.providers.rules._rule import Breach
+from pytest_toolspec.values import Json, brief
+
+LATEST = "https://json-schema.org/draft/2020-12/schema"
+DRAFT_4 = "http://json-schema.org/draft-04/schema"
+DRAFTS = (
+    LATEST,
+    "https://json-schema.org/draft/2019-09/schema",
+    "http://json-schema.org/draft-07/schema",
+    "http://json-schema.org/draft-06/schema",
+    DRAFT_4,
+)
+
+_FIXES = {
+    "type": "Use string, number, integer, boolean, array, object or null, in lower case.",
+    "required": "Make it a list, on the object, that names each required property once.",
+    "exclusiveMinimum": "Give the bound itself, as a number, in place of 'minimum'.",
+    "exclusiveMaximum": "Give the bound itself, as a number, in place of 'maximum'.",
+    "items": "Give one schema. A list of schemas belongs under 'prefixItems'.",
+}
+
+
+def declared_draft(outline: Outline) -> str | None:
+    """The draft that `$schema` names, by default the latest; None if it is not a known one."""
+    declared = str(outline.root.schema.get("$schema", LATEST)).rstrip("#").partition("://")[2]
+    return next((draft for draft in DRAFTS if draft.partition("://")[2] == declared), None)
+
+
+def invalid_in_latest(outline: Outline) -> Iterator[Breach]:
+    return (invalid(site, keyword) for site, keyword in _faults(outline, LATEST))
+
+
+def invalid_as_declared(outline: Outline) -> Iterator[Breach]:
+    if draft := declared_draft(outline):
+        yield from (invalid(site, keyword) for site, keyword in _faults(outline, draft))
+
+
+def invalid_in_every_draft(outline: Outline) -> Iterator[Breach]:
+    for site, keyword in _faults(outline, LATEST):
+        if not any(_allows(draft, site, keyword) for draft in DRAFTS):
+            yield invalid(site, keyword)
+
+
+def valid_only_in_older_drafts(outline: Outline) -> Iterator[Breach]:
+    for site, keyword in _faults(outline, LATEST):
+        if any(_allows(draft, site, keyword) for draft in DRAFTS):
+            yield invalid(site, keyword)
+
+
+def invalid(site: Site, keyword: str) -> Breach:
+    value = brief(_hollow(keyword, site.schema[keyword]), 40)
+    fix = _FIXES.get(keyword, f"Give {keyword!r} a value of the kind that JSON Schema defines.")
+    return Breach(f"the invalid keyword {keyword!r}: {value}", fix, site, (keyword,))
+
+
+def _faults(outline: Outline, draft: str) -> Iterator[tuple[Site, str]]:
+    # The meta-schema's own errors often stop at an `anyOf`, far above the fault.
+    if not _meta_validator(draft).is_valid(outline.root.schema):
+        for site in outline.sites:
+            yield from ((site, key) for key in site.schema if not _allows(draft, site, key))
+
+
+def _allows(draft: str, site: Site, keyword: str) -> bool:
+    alone = {keyword: _hollow(keyword, site.schema[keyword])}
+    # Draft 4 allows `exclusiveMinimum` only beside `minimum`.
+    bounds = {bound: 0 for bound in ("minimum", "maximum") if bound in site.schema}
+    return _meta_validator(draft).is_valid(bounds | alone)
+
+
+def _hollow(keyword: str, value: Json) -> Json:
+    """A keyword's value with its subschemas emptied, since they are judged at their own sites."""
+
+    def emptied(child: Json) -> Json:
+        return {} if isinstance(child, dict) else child
+
+    if keyword in HOLDS_MAP and isinstance(value, dict):
+        return {name: emptied(child) for name, child in value.items()}
+    if keyword in HOLDERS:
+        return list(map(emptied, value)) if isinstance(value, list) else emptied(value)
+    return value
+
+
+@cache
+def _meta_validator(draft: str) -> jsonschema_rs.Validator:
+    schema = {"$schema": draft, "$ref": draft}
+    return jsonschema_rs.validator_for(schema, validate_formats=False, offline=True)
