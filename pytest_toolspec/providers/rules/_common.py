@@ -5,11 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from pytest_toolspec.providers.rules._rule import Breach, Effect, Rule
 from pytest_toolspec.providers.rules._rulebook import Entry
-from pytest_toolspec.values import shorten
+from pytest_toolspec.values import Json, brief, json_type, shorten
 
 
 def quoted(text: str) -> str:
     return repr(shorten(text, 70))
+
+
+def glimpse(value: Json) -> str:
+    """A short value, or else its type. A secret that was cut off could not be masked."""
+    text = brief(value)
+    return text if len(text) <= 32 else f"a long {json_type(value)}"
 
 
 def name_pattern(pattern: str, source: str, effect: Effect = Effect.REJECTS) -> Rule[str]:

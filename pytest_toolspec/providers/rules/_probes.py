@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
-from pytest_toolspec.providers.rules._common import quoted
-from pytest_toolspec.providers.rules._outline import DEFINITIONS, Outline, Site
+from pytest_toolspec.providers.rules._common import glimpse, quoted
+from pytest_toolspec.providers.rules._outline import DEFINITIONS, Outline, Site, Stray
 from pytest_toolspec.providers.rules._rule import Breach, Probe
 from pytest_toolspec.values import brief
 
@@ -122,11 +122,16 @@ def untyped(*typing_keywords: str) -> Probe[Outline]:
         for site in outline.sites:
             if keywords.isdisjoint(site.schema) and site.role in _VALUE_ROLES:
                 yield Breach("a schema without a type", fix, site)
-        for value, parent, below in outline.strays:
-            if isinstance(value, bool) and below[0] in _VALUE_ROLES:
-                yield Breach(f"{brief(value)} as the schema of {below[-1]!r}", fix, parent, below)
+        for stray in outline.strays:
+            if isinstance(stray.value, bool) and stray.below[0] in _VALUE_ROLES:
+                yield not_a_schema(stray)
 
     return probe
+
+
+def not_a_schema(stray: Stray) -> Breach:
+    found = f"{glimpse(stray.value)} in place of a schema for {stray.below[-1]!r}"
+    return Breach(found, "Write a schema with a 'type'.", stray.parent, stray.below)
 
 
 def string_formats_but(allowed: tuple[str, ...]) -> Probe[Outline]:

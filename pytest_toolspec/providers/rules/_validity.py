@@ -7,7 +7,8 @@ import jsonschema_rs
 
 from pytest_toolspec.providers.rules._outline import HOLDERS, HOLDS_MAP, Outline, Site
 from pytest_toolspec.providers.rules._rule import Breach
-from pytest_toolspec.values import Json, brief
+from pytest_toolspec.values import Json
+from pytest_toolspec.providers.rules._common import glimpse
 
 LATEST = "https://json-schema.org/draft/2020-12/schema"
 DRAFT_4 = "http://json-schema.org/draft-04/schema"
@@ -56,7 +57,7 @@ def valid_only_in_older_drafts(outline: Outline) -> Iterator[Breach]:
 
 
 def invalid(site: Site, keyword: str) -> Breach:
-    value = brief(_hollow(keyword, site.schema[keyword]), 40)
+    value = glimpse(_hollow(keyword, site.schema[keyword]))
     fix = _FIXES.get(keyword, f"Give {keyword!r} a value of the kind that JSON Schema defines.")
     return Breach(f"the invalid keyword {keyword!r}: {value}", fix, site, (keyword,))
 

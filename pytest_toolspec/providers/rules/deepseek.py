@@ -111,9 +111,9 @@ def _unreadable(outline: Outline) -> Iterator[Breach]:
             yield validity.invalid(site, "type")
         elif kind is None:
             yield Breach("a schema without a type", fix, site)
-    for value, parent, below in outline.strays:
-        if (kind := nodes.get(parent)) and below[0] in _KEPT[kind]:
-            yield Breach(f"{brief(value, 20)} as the schema of {below[-1]!r}", fix, parent, below)
+    for stray in outline.strays:
+        if (kind := nodes.get(stray.parent)) and stray.below[0] in _KEPT[kind]:
+            yield probes.not_a_schema(stray)
 
 
 def _wrong_values(outline: Outline) -> Iterator[Breach]:
@@ -121,7 +121,7 @@ def _wrong_values(outline: Outline) -> Iterator[Breach]:
         kept = _KEPT[kind] if kind else {}
         for keyword, value in site.schema.items():
             if keyword in kept and not kept[keyword](value):
-                found = f"{brief(value, 40)} as the {keyword!r} of a schema of kind {kind}"
+                found = f"{common.glimpse(value)} as the {keyword!r} of a schema of kind {kind}"
                 fix = "Use strings in an enum, and 64-bit whole numbers on an integer."
                 yield Breach(found, fix, site, (keyword,))
 

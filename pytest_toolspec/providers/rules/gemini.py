@@ -76,9 +76,9 @@ def _bad_types(outline: Outline) -> Iterator[Breach]:
                 yield Breach("a schema without a type", fix, site)
         elif _type(site) not in _TYPES:
             yield Breach(f"the type {brief(declared)}", fix, site, ("type",))
-    for value, parent, below in outline.strays:
-        if below[0] in ("properties", "anyOf"):
-            yield Breach(f"{brief(value, 20)} as the schema of {below[-1]!r}", fix, parent, below)
+    for stray in outline.strays:
+        if stray.below[0] in ("properties", "anyOf"):
+            yield probes.not_a_schema(stray)
 
 
 def _missing_items(outline: Outline) -> Iterator[Breach]:
