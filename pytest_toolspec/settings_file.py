@@ -5,17 +5,17 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from pytest_toolspec.errors import SettingsError
-from pytest_toolspec.files import decode, read_bytes
+from pytest_toolspec.files import decode
 from pytest_toolspec.settings import Settings, updated
+from pytest_toolspec.settings_search import DEDICATED, candidates, read_if_present
 from pytest_toolspec.values import Json, JsonObject, suggestion
 
-FILE_NAMES = ("toolspec.toml", "pyproject.toml")
 _NEAR_MISSES = ("pytest-toolspec", "pytest_toolspec")
-_MENTION = re.compile(r"(?m)^[ \t\[]*(tool[. \"']+(pytest[-_])?)?toolspec\b")
 _Keys = tuple[str | int, ...]
 
 
@@ -38,35 +38,26 @@ class SettingsFile:
         return next(own, self.shared)
 
 
-def find_settings(start: Path, read: Callable[[Path], bytes | None] | None = None) -> SettingsFile:
+def find_settings(
+    start: Path, read: Callable[[Path], bytes | None] = read_if_present
+) -> SettingsFile:
     """The nearest settings in `start` or above it, inside its repository. Raises SpecError.
 
     `read` gives the bytes at an absolute path, or None where there is no file.
     """
-    start = Path(os.path.abspath(start))
-    for folder in (start, *start.parents):
-        found = [
-            settings
-            for name in FILE_NAMES
-            if (data := (read or _read_if_present)(folder / name)) is not None
-            and (settings := parse_settings(data, folder / name))
-        ]
+    for _, files in groupby(candidates(start, read), key=lambda file: file[0].parent):
+        found = [settings for path, data in files if (settings := parse_settings(data, path))]
         if len(found) > 1:
-            reason = "has [tool.toolspec], and toolspec.toml stands beside it. Keep only one."
+            reason = f"has [tool.toolspec], and {DEDICATED} stands beside it. Keep only one."
             raise SettingsError(reason, str(found[1].path))
         if found:
             return found[0]
-        if os.path.exists(folder / ".git"):
-            break
     return SettingsFile()
 
 
 def parse_settings(data: bytes, path: Path) -> SettingsFile | None:
     """The settings in `data`, taken to stand at `path`; None for a pyproject.toml with none."""
     dedicated = path.name != "pyproject.toml"
-    # Every pytest run comes here, and a pyproject.toml that is not ours must never stop one.
-    if not dedicated and not _MENTION.search(re.sub(r"[^\n -~]", "", data.decode("latin-1"))):
-        return None
     source = _Source(path, decode(data, str(path)))
     document = source.parse()
     tool = document["tool"] if isinstance(document.get("tool"), dict) else {}
@@ -85,10 +76,6 @@ def resolve_spec(spec: str, folder: Path) -> str:
 
 def same_spec(left: str | os.PathLike[str], right: str | os.PathLike[str]) -> bool:
     return left == right or os.path.realpath(left) == os.path.realpath(right)
-
-
-def _read_if_present(path: Path) -> bytes | None:
-    return read_bytes(path) if os.path.isfile(path) and os.access(path, os.R_OK) else None
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from pytest_toolspec.errors import SettingsError, SpecError
@@ -68,14 +66,16 @@ def test_files_can_come_from_elsewhere_than_the_disk(project):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
 def test_a_file_reads_the_same_however_it_was_saved(project, encoding):
     path = project / "pyproject.toml"
-    saved = PYPROJECT.replace("\n", "\r\n").encode(encoding)
+    path.write_bytes(PYPROJECT.replace("\n", "\r\n").encode(encoding))
 
-    assert parse_settings(saved, path) == parse_settings(PYPROJECT.encode(), path)
+    assert find_settings(project) == parse_settings(PYPROJECT.encode(), path)
 
 
 @pytest.mark.parametrize("data", [b"[broken", b"name = '\xe9'", b"[scripts]\ntoolspec = 'x'"])
-def test_a_pyproject_that_is_not_ours_is_passed_over(data):
-    assert parse_settings(data, Path("/pyproject.toml")) is None
+def test_a_pyproject_that_is_not_ours_is_passed_over(project, data):
+    (project / "pyproject.toml").write_bytes(data)
+
+    assert find_settings(project).path is None
 
 
 def test_base_is_a_path_only_where_it_names_a_file(project):
