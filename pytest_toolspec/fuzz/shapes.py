@@ -1,0 +1,189 @@
+"""All that a spec says of one value, gathered from `$ref`, `allOf` and the branches chosen.
+
+Nothing is expanded until it is asked for, so recursion and fan-out cost only what is visited.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+
+from pytest_toolspec.fuzz.validity import LOOSE_FORMAT, WITHHELD, Directed, Direction
+from pytest_toolspec.schemas import Defs, Validator, matches, ref_name, types_of, validator
+from pytest_toolspec.values import Json, JsonObject, json_type
+
+NOTHING: JsonObject = {"not": {}}
+ALTERNATIVES = 64
+"""How many combinations of branches are looked at, for one value."""
+
+_ALL_TYPES = ("string", "integer", "number", "boolean", "object", "array", "null")
+_LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
+_UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
+_TYPE_HINTS = {
+    "object": ("properties", "required", "additionalProperties", "patternProperties"),
+    "array": ("items", "prefixItems", "minItems"),
+    "number": ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+}
+
+
+def shape_of(schema: JsonObject, defs: Defs, direction: Direction = "request") -> "Shape":
+    """Raises TooIntricate."""
+    directed = Directed(defs, direction)
+    return _Family(directed.defs).shape([directed.rewrite(schema)])
+
+
+class _Family:
+    """The shapes of one schema. Equal ones are the same object, which makes recursion visible."""
+
+    def __init__(self, defs: Defs) -> None:
+        self.defs = defs
+        self._shapes: dict[tuple[frozenset[int], frozenset[int]], Shape] = {}
+
+    def shape(self, schemas: Iterable[JsonObject], chosen: frozenset[int] = frozenset()) -> "Shape":
+        parts: dict[int, JsonObject] = {}
+        pending = list(schemas)
+        for schema in pending:
+            if id(schema) not in parts:
+                parts[id(schema)] = schema
+                pending += schema.get("allOf", ())
+                if "$ref" in schema:
+                    pending.append(self.defs[ref_name(schema)])
+        key = frozenset(parts), chosen
+        if key not in self._shapes:
+            self._shapes[key] = Shape(self, tuple(parts.values()), chosen)
+        return self._shapes[key]
+
+
+class Shape:
+    def __init__(self, family: _Family, parts: tuple[JsonObject, ...], chosen: frozenset[int]):
+        self.parts = parts
+        """The schemas that all hold."""
+        self.keywords = _merged(parts)
+        """Their keywords, with the tightest of each bound. Subschemas in it are not merged."""
+        self._family = family
+        self._chosen = chosen
+        self._children: dict[str | int, Shape] = {}
+
+    @cached_property
+    def allowed_types(self) -> tuple[str, ...]:
+        allowed = () if any(part.get("not") == {} for part in self.parts) else _ALL_TYPES
+        for part in self.parts:
+            if declared := types_of(part):
+                declared += ["integer"] * ("number" in declared)
+                allowed = tuple(name for name in allowed if name in declared)
+        return allowed
+
+    @cached_property
+    def types(self) -> tuple[str, ...]:
+        """The types that the author had in mind. Empty if nothing fits, or if anything does."""
+        if self.listed is not None:
+            return tuple(dict.fromkeys(map(json_type, self.listed)))
+        if self.allowed_types == _ALL_TYPES:
+            hinted = (n for n, hints in _TYPE_HINTS.items() if self.keywords.keys() & set(hints))
+            return tuple(islice(hinted, 1))
+        numeric = "number" in self.allowed_types
+        return tuple(name for name in self.allowed_types if name != "integer" or not numeric)
+
+    @cached_property
+    def listed(self) -> list[Json] | None:
+        """The values of its `enum` or `const` that also fit the rest."""
+        values = [self.keywords["const"]] if "const" in self.keywords else self.keywords.get("enum")
+        return None if values is None else [value for value in values if self.accepts(value)]
+
+    @cached_property
+    def format(self) -> str:
+        return str(self.keywords.get("format") or self.keywords.get(LOOSE_FORMAT, ""))
+
+    @cached_property
+    def binary(self) -> bool:
+        raw = "contentMediaType" in self.keywords and "contentEncoding" not in self.keywords
+        return raw or self.format == "binary"
+
+    @property
+    def withheld(self) -> bool:
+        return WITHHELD in self.keywords
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The declared properties."""
+        return tuple(dict.fromkeys(n for part in self.parts for n in part.get("properties", ())))
+
+    @cached_property
+    def required(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(n for part in self.parts for n in part.get("required", ())))
+
+    def child(self, key: str | int) -> "Shape":
+        """The shape of a property, or of the item at an index."""
+        if isinstance(key, int) and "prefixItems" not in self.keywords:
+            key = 0
+        if key not in self._children:
+            found = (schema for part in self.parts for schema in _applying(part, key))
+            self._children[key] = self._family.shape(
+                NOTHING if schema is False else schema for schema in found if schema is not True
+            )
+        return self._children[key]
+
+    @cached_property
+    def union(self) -> list[JsonObject]:
+        """The branches of the first union that has not been chosen from."""
+        unions = (part[key] for part in self.parts for key in ("oneOf", "anyOf") if key in part)
+        return next((union for union in unions if id(union) not in self._chosen), [])
+
+    def branch(self, index: int) -> "Shape":
+        return self._family.shape([*self.parts, self.union[index]], self._chosen | {id(self.union)})
+
+    @cached_property
+    def alternatives(self) -> tuple["Shape", ...]:
+        """The shapes with every union chosen from, up to ALTERNATIVES of them."""
+        found, pending = [], [self]
+        for _ in range(ALTERNATIVES * 8):
+            if not pending or len(found) == ALTERNATIVES:
+                break
+            shape = pending.pop()
+            if shape.allowed_types and not shape.union:
+                found.append(shape)
+            elif shape.allowed_types:
+                pending += map(shape.branch, reversed(range(len(shape.union))))
+        return tuple(found)
+
+    @cached_property
+    def schema(self) -> JsonObject:
+        return {"allOf": list(self.parts)} if self.parts else {}
+
+    @property
+    def defs(self) -> Defs:
+        return self._family.defs
+
+    @cached_property
+    def validator(self) -> Validator:
+        return validator(self.schema, self.defs, formats=True)
+
+    def accepts(self, value: Json) -> bool:
+        try:
+            return self.validator.is_valid(value)
+        except ValueError:
+            # A lone surrogate, which no request can carry.
+            return False
+
+
+def _merged(parts: tuple[JsonObject, ...]) -> JsonObject:
+    if len(parts) == 1:
+        return parts[0]
+    keywords = {key: value for part in reversed(parts) for key, value in part.items()}
+    for bounds, tightest in ((_LOWER_BOUNDS, max), (_UPPER_BOUNDS, min)):
+        for key in keywords.keys() & bounds:
+            keywords[key] = tightest(part[key] for part in parts if key in part)
+    return keywords
+
+
+def _applying(part: JsonObject, key: str | int) -> Iterator[JsonObject | bool]:
+    if isinstance(key, int):
+        prefix = part.get("prefixItems", ())
+        yield prefix[key] if key < len(prefix) else part.get("items", True)
+        return
+    patterns = part.get("patternProperties", {})
+    found = [schema for pattern, schema in patterns.items() if matches(pattern, key)]
+    if key in part.get("properties", ()):
+        found.append(part["properties"][key])
+    yield from found or [part.get("additionalProperties", True)]
+    if "propertyNames" in part and key not in part["propertyNames"].get("enum", [key]):
+        yield False

@@ -1,0 +1,149 @@
+"""What the spec's own schemas allow in a request, or in a response."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from pytest_toolspec.schemas import (
+    DEFS_PREFIX,
+    ENFORCED_FORMATS,
+    Defs,
+    children,
+    map_children,
+    ref_name,
+)
+from pytest_toolspec.values import JsonObject
+
+Direction: TypeAlias = Literal["request", "response"]
+
+WITHHELD = "x-withheld"
+"""Marks a property that does not travel in this direction. It may hold anything."""
+LOOSE_FORMAT = "x-format"
+"""Holds a `format` that guides drawing, but that a value need not keep to."""
+
+_IN_PLACE = ("allOf", "anyOf", "oneOf", "then", "else")
+_PROSE = ("description", "title", "$defs")
+# A validator visits a schema once for each way to reach it, and the ways can double at each level.
+_VISITS = 20_000
+
+
+class TooIntricate(Exception):
+    """Validating against a schema could take without end."""
+
+
+class _Summary(NamedTuple):
+    """Of a schema together with all that applies to the same value."""
+
+    withheld: frozenset[str]
+    required: frozenset[str]
+    mentioned: frozenset[str]
+    """Required by it, or by any of its alternatives."""
+    visits: int
+
+
+class Directed:
+    """Rewrites schemas so that a plain validator judges one direction of travel.
+
+    A `readOnly` property is not required of a request, nor a `writeOnly` one of a response.
+    Branches of a `oneOf` exclude each other only where they require different properties.
+    """
+
+    def __init__(self, defs: Defs, direction: Direction = "request") -> None:
+        self.defs: dict[str, JsonObject] = {}
+        self._written = defs
+        self._mark = "readOnly" if direction == "request" else "writeOnly"
+        self._summaries: dict[str, _Summary] = {}
+        self._marks: dict[str, bool] = {}
+        self._pending: list[tuple[str, str, frozenset[str]]] = []
+
+    def rewrite(self, schema: JsonObject) -> JsonObject:
+        """The result refers into `self.defs`. Raises TooIntricate."""
+        try:
+            result = self._rewrite(schema)
+            while self._pending:
+                alias, name, withheld = self._pending.pop()
+                self.defs[alias] = self._rewrite(self._written[name], withheld)
+        except RecursionError:
+            raise TooIntricate from None
+        return result
+
+    def _rewrite(self, schema: JsonObject, withheld: frozenset[str] = frozenset()) -> JsonObject:
+        summary = self._summary(schema)
+        if summary.visits > _VISITS:
+            raise TooIntricate
+        withheld |= summary.withheld
+        result = {key: value for key, value in schema.items() if key not in _PROSE}
+        if withheld and "properties" in result:
+            own = result["properties"]
+            result["properties"] = own | {name: {WITHHELD: True} for name in withheld & own.keys()}
+        in_place = {id(child) for keys, child in children(result) if keys[0] in _IN_PLACE}
+        result = map_children(
+            result,
+            lambda child: self._rewrite(child, withheld if id(child) in in_place else frozenset()),
+        )
+        if "required" in result:
+            result["required"] = [name for name in result["required"] if name not in withheld]
+        if "$ref" in result:
+            result["$ref"] = DEFS_PREFIX + self._alias(ref_name(schema), withheld)
+        if "oneOf" in result:
+            result["oneOf"] = self._exclusive(schema["oneOf"], result["oneOf"], withheld)
+        if "format" in result and not _enforces_format(result):
+            result[LOOSE_FORMAT] = result.pop("format")
+        return result
+
+    def _alias(self, name: str, withheld: frozenset[str]) -> str:
+        """A named schema gets a second form where its user withholds what it requires."""
+        summary = self._named_summary(name)
+        excused = (withheld & summary.mentioned) - summary.withheld
+        alias = "-".join([name, *sorted(field.encode().hex() for field in excused)])
+        if alias not in self.defs:
+            self.defs[alias] = {}
+            self._pending.append((alias, name, excused))
+        return alias
+
+    def _exclusive(
+        self, written: list[JsonObject], branches: list[JsonObject], withheld: frozenset[str]
+    ) -> list[JsonObject]:
+        alike = defaultdict(list)
+        for original, branch in zip(written, branches, strict=True):
+            summary = self._summary(original)
+            alike[summary.required - summary.withheld - withheld].append(branch)
+        return [group[0] if len(group) == 1 else {"anyOf": group} for group in alike.values()]
+
+    def _summary(self, schema: JsonObject) -> _Summary:
+        properties = schema.get("properties", {})
+        withheld = frozenset(name for name, child in properties.items() if self._marked(child))
+        required = mentioned = frozenset(schema.get("required", ()))
+        visits = 1
+        for keyword, part in self._parts(schema):
+            if keyword in ("$ref", "allOf"):
+                withheld |= part.withheld
+                required |= part.required
+            mentioned |= part.mentioned
+            visits += part.visits
+        return _Summary(withheld, required, mentioned, visits)
+
+    def _parts(self, schema: JsonObject) -> Iterator[tuple[str | int, _Summary]]:
+        if "$ref" in schema:
+            yield "$ref", self._named_summary(ref_name(schema))
+        for keys, child in children(schema):
+            if keys[0] in (*_IN_PLACE, "not", "if", "dependentSchemas"):
+                yield keys[0], self._summary(child)
+
+    def _named_summary(self, name: str) -> _Summary:
+        if name not in self._summaries:
+            self._summaries[name] = self._summary(self._written[name])
+        return self._summaries[name]
+
+    def _marked(self, schema: JsonObject) -> bool:
+        if schema.get(self._mark) or any(map(self._marked, schema.get("allOf", ()))):
+            return True
+        if "$ref" not in schema:
+            return False
+        if (name := ref_name(schema)) not in self._marks:
+            self._marks[name] = self._marked(self._written[name])
+        return self._marks[name]
+
+
+def _enforces_format(schema: JsonObject) -> bool:
+    return schema["format"] in ENFORCED_FORMATS and "enum" not in schema and "const" not in schema
