@@ -20,7 +20,7 @@ _TYPE_NAMES = {
 
 def json_type(value: Json) -> str:
     """The JSON Schema name of a value's type. `3.0` is a number here."""
-    return _TYPE_NAMES.get(type(value), "object")
+    return _TYPE_NAMES.get(type(value)) or ("number" if isinstance(value, float) else "object")
 
 
 def same_json(left: Json, right: Json) -> bool:
@@ -33,12 +33,12 @@ def same_json(left: Json, right: Json) -> bool:
 
 
 def copy_json(value: Json) -> Json:
-    """A deep copy made of plain dicts and lists."""
+    """A deep copy made of the plain built-in types."""
     if isinstance(value, dict):
         return {key: copy_json(item) for key, item in value.items()}
     if isinstance(value, list):
         return [copy_json(item) for item in value]
-    return value
+    return float(value) if isinstance(value, float) else value
 
 
 compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -66,3 +66,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if not nearest:
         return ""
     return f" Did you mean {' or '.join(repr(by_folded[name]) for name in nearest)}?"
+
+
+def path_text(keys: Iterable[str | int]) -> str:
+    """Like `body.items[0].id`."""
+    parts = (f"[{key}]" if isinstance(key, int) else f".{shorten(key)}" for key in keys)
+    return "".join(parts).removeprefix(".")

@@ -13,7 +13,7 @@ from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.bodies import offer_body
 from pytest_toolspec.tools.cleaning import Cleaner
 from pytest_toolspec.tools.credentials import classify
-from pytest_toolspec.tools.model import READ_ONLY, Argument, BodyFormat
+from pytest_toolspec.tools.model import Argument, BodyFormat
 from pytest_toolspec.tools.naming import argument_names
 from pytest_toolspec.tools.selection import misuse
 from pytest_toolspec.tools.shaping import (
@@ -26,7 +26,7 @@ from pytest_toolspec.tools.shaping import (
 )
 from pytest_toolspec.values import JsonObject
 
-_STRUCTURE = ANNOTATIONS | {"type", "properties", "additionalProperties", READ_ONLY}
+_STRUCTURE = ANNOTATIONS | {"type", "properties", "additionalProperties"}
 
 
 class Slot(NamedTuple):
@@ -60,7 +60,9 @@ class ArgumentReader:
         for parameter in operation.parameters:
             shape = self._written_shape(parameter)
             if shaped:
-                shape = shape_of(Place(parameter.location, parameter.name), shape, self.settings, own)
+                shape = shape_of(
+                    Place(parameter.location, parameter.name), shape, self.settings, own
+                )
             schema = self._parameter_schema(parameter, shape)
             if credential := self._credential(parameter, schema, shape, operation):
                 credentials += [credential] if not _is_sent_by_scheme(credential, operation) else []
@@ -87,9 +89,13 @@ class ArgumentReader:
     def _parameter_schema(self, parameter: Parameter, shape: Shape) -> Schema:
         if parameter.at not in self._schemas:
             self._schemas[parameter.at] = self.cleaner.clean(parameter.schema)
-        schema = self._override(shape, parameter.at) if shape.schema else self._schemas[parameter.at]
+        schema = (
+            self._override(shape, parameter.at) if shape.schema else self._schemas[parameter.at]
+        )
         schema = self._described(schema, parameter.description)
-        return located({**schema, "deprecated": True}, schema.at) if parameter.deprecated else schema
+        return (
+            located({**schema, "deprecated": True}, schema.at) if parameter.deprecated else schema
+        )
 
     def _override(self, shape: Shape, at: Location) -> Schema:
         return self.cleaner.clean(self.spec.translate(Node(shape.schema, at)))
@@ -105,7 +111,10 @@ class ArgumentReader:
         self, parameter: Parameter, schema: Schema, shape: Shape, operation: Operation
     ) -> Credential | None:
         location, name = parameter.location, parameter.name
-        for scheme in (*(c for each in operation.security for c in each), *self.spec.schemes.values()):
+        for scheme in (
+            *(c for each in operation.security for c in each),
+            *self.spec.schemes.values(),
+        ):
             if _same_place(scheme, location, name):
                 if shape.credential is not False or _is_sent_by_scheme(scheme, operation):
                     return scheme
@@ -132,7 +141,9 @@ class ArgumentReader:
             argument = self._withheld(argument, schema, shape, parameter.at)
         return Slot(argument, schema, parameter.examples)
 
-    def _withheld(self, argument: Argument, schema: JsonObject, shape: Shape, at: Location) -> Argument:
+    def _withheld(
+        self, argument: Argument, schema: JsonObject, shape: Shape, at: Location
+    ) -> Argument:
         if shape.fixed is not None:
             return replace(argument, supplier="fixed", value=shape.fixed)
         whole = {**self.cleaner.table.target(schema), **schema}
@@ -145,27 +156,39 @@ class ArgumentReader:
         return replace(argument, supplier="caller")
 
     def _add_body(
-        self, operation: Operation, own: ToolSettings, slots: list[Slot], credentials: list[Credential]
+        self,
+        operation: Operation,
+        own: ToolSettings,
+        slots: list[Slot],
+        credentials: list[Credential],
     ) -> BodyFormat:
         body, table = operation.bodies[0], self.cleaner.table
         shape = shape_of(Place("body", "body"), UNSHAPED, self.settings, own)
-        cleaned = self._override(shape, body.at) if shape.schema else self.cleaner.clean(body.schema)
+        cleaned = (
+            self._override(shape, body.at) if shape.schema else self.cleaner.clean(body.schema)
+        )
         body_format, schema = offer_body(body, cleaned, table)
-        whole = Argument(name=shape.name or "body", wire_name="body", location="body", required=body.required)
-        if shape.hide or shape.fixed is not None:
+        whole = Argument(
+            name=shape.name or "body", wire_name="body", location="body", required=body.required
+        )
+        if shape.hide or shape.fixed is not None or _says_nothing(body, table.target(schema)):
             slots.append(Slot(self._withheld(whole, schema, shape, body.at), schema))
             return body_format
         fields = self._fields(operation, body, table.target(schema), own, credentials)
         offered = {s.argument.wire_name: s for s in fields if s.argument.supplier == "model"}
         declared = table.target(schema).get("properties", {})
-        if any(name not in offered or offered[name].schema is not declared[name] for name in declared):
+        if any(
+            name not in offered or offered[name].schema is not declared[name] for name in declared
+        ):
             schema = _with_only(table.target(schema), offered)
         target = table.target(schema)
-        is_map = isinstance(target.get("additionalProperties"), dict) or "patternProperties" in target
+        is_map = (
+            isinstance(target.get("additionalProperties"), dict) or "patternProperties" in target
+        )
         if (own.body or self.settings.body) == "flat" and declared and not is_map:
             slots += [_required_if(slot, body.required) for slot in fields]
             together = {key: value for key, value in target.items() if key not in _STRUCTURE}
-            return replace(body_format, flat={**together, READ_ONLY: target.get(READ_ONLY, [])})
+            return replace(body_format, flat=together)
         slots += [slot for slot in fields if slot.argument.supplier != "model"]
         slots.append(Slot(whole, self._described(schema, body.description), body.examples))
         return body_format
@@ -181,16 +204,26 @@ class ArgumentReader:
         shaped, slots = shapes_arguments(self.settings, own), []
         # In JSON, a field called `key` or `token` is far more often data than the caller's key.
         keys = {c.name: c.key for each in operation.security for c in each if not c.http_scheme}
-        keys = {n: k for n, k in keys.items() if body.kind != "json" or classify(n, {}) == "credential"}
+        keys = {
+            n: k for n, k in keys.items() if body.kind != "json" or classify(n, {}) == "credential"
+        }
         for name, field in schema.get("properties", {}).items():
-            shape = shape_of(Place("field", name), UNSHAPED, self.settings, own) if shaped else UNSHAPED
+            shape = (
+                shape_of(Place("field", name), UNSHAPED, self.settings, own) if shaped else UNSHAPED
+            )
             if shape.credential or (name in keys and shape.credential is None):
-                credentials.append(Credential(key=keys.get(name, name), location="field", name=name))
+                credentials.append(
+                    Credential(key=keys.get(name, name), location="field", name=name)
+                )
                 continue
             required = name in schema.get("required", ())
-            argument = Argument(name=shape.name or name, wire_name=name, location="field", required=required)
+            argument = Argument(
+                name=shape.name or name, wire_name=name, location="field", required=required
+            )
             if shape.schema is not None:
-                field = self._described(self._override(shape, body.at), field.get("description", ""))
+                field = self._described(
+                    self._override(shape, body.at), field.get("description", "")
+                )
             if shape.hide or shape.fixed is not None:
                 argument = self._withheld(argument, field, shape, origin(field) or body.at)
             slots.append(Slot(argument, field))
@@ -205,6 +238,12 @@ def _same_place(credential: Credential, location: str, name: str) -> bool:
 
 def _is_sent_by_scheme(credential: Credential, operation: Operation) -> bool:
     return any(credential.key == other.key for each in operation.security for other in each)
+
+
+def _says_nothing(body: Body, schema: JsonObject) -> bool:
+    """An optional form that can have no field is the same as no body."""
+    is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+    return body.kind == "form" and not body.required and is_closed and not schema.get("properties")
 
 
 def _with_only(schema: JsonObject, offered: dict[str, Slot]) -> Schema:

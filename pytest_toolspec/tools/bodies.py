@@ -53,7 +53,9 @@ def _as_base64(schema: JsonObject) -> Schema:
     return located(keywords, origin(schema))
 
 
-def _with_files(schema: JsonObject, table: SchemaTable, files: list[str] | None, hops: int = 4) -> Schema:
+def _with_files(
+    schema: JsonObject, table: SchemaTable, files: list[str] | None, hops: int = 4
+) -> Schema:
     """Fields make an object. In multipart, each that holds a file becomes base64 text."""
     whole = located({**table.target(schema), **schema}, origin(table.target(schema)))
     whole.pop("$ref", None)

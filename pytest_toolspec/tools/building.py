@@ -12,7 +12,14 @@ from pytest_toolspec.tools.cleaning import Cleaner
 from pytest_toolspec.tools.examples import example_calls
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.tools.naming import unique_names, wanted_name
-from pytest_toolspec.tools.selection import EXTENSION, fits, misuse, select, tool_settings, written_settings
+from pytest_toolspec.tools.selection import (
+    EXTENSION,
+    fits,
+    misuse,
+    select,
+    tool_settings,
+    written_settings,
+)
 from pytest_toolspec.tools.shaping import require_matches
 from pytest_toolspec.values import JsonObject
 

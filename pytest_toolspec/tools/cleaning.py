@@ -132,7 +132,9 @@ class Cleaner:
         if id(schema) not in self._splits:
             at = origin(schema)
             pieces: list[JsonObject] = [
-                located({key: schema[key]}, at) for key in ("$ref", "oneOf", "anyOf") if key in schema
+                located({key: schema[key]}, at)
+                for key in ("$ref", "oneOf", "anyOf")
+                if key in schema
             ]
             own = located({k: v for k, v in schema.items() if k not in _COMBINING}, at)
             self._splits[id(schema)] = schema, [*pieces, *schema.get("allOf", ()), own]
@@ -209,7 +211,9 @@ class Cleaner:
     def _add_items(self, merged: JsonObject, parts: Parts) -> None:
         if tuples := [part["prefixItems"] for part in parts if "prefixItems" in part]:
             places = range(max(map(len, tuples)))
-            merged["prefixItems"] = [self._clean([t[i] for t in tuples if i < len(t)]) for i in places]
+            merged["prefixItems"] = [
+                self._clean([t[i] for t in tuples if i < len(t)]) for i in places
+            ]
         items = self._limit(parts, "items", "unevaluatedItems")
         if items is False:
             merged["maxItems"] = len(merged.get("prefixItems", ()))
@@ -248,7 +252,9 @@ def _gathered(parts: Parts, keyword: str) -> dict[str, list[JsonObject]]:
 
 def _only_requires(union: JsonObject) -> bool:
     allowed = ANNOTATIONS | {"required", "type"}
-    return all(b.keys() <= allowed and b.get("type", "object") == "object" for b in branches_of(union))
+    return all(
+        b.keys() <= allowed and b.get("type", "object") == "object" for b in branches_of(union)
+    )
 
 
 def _add_condition(schema: JsonObject, condition: JsonObject) -> None:

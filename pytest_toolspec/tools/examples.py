@@ -56,7 +56,7 @@ def _values(slot: Slot, table: SchemaTable) -> list[Json]:
 
 def _own_example(schema: JsonObject, table: SchemaTable, required: bool) -> list[Json]:
     target = table.target(schema)
-    stand_ins = ([target["default"]] if "default" in target else target.get("enum", [])[:1])
+    stand_ins = [target["default"]] if "default" in target else target.get("enum", [])[:1]
     return list(target.get("examples") or (stand_ins if required else []))
 
 

@@ -24,7 +24,9 @@ _NO_SETTINGS = ToolSettings()
 
 def selects(selector: str, operation: Operation) -> bool:
     """Whether `listPets`, `tag:pets`, `method:GET`, `path:/pets/*` or `GET /pets*` fits."""
-    return any(glob_matches(_canonical(selector), handle) for handle in _handles(operation, selector))
+    return any(
+        glob_matches(_canonical(selector), handle) for handle in _handles(operation, selector)
+    )
 
 
 def _canonical(selector: str) -> str:

@@ -83,7 +83,9 @@ def shape_of(place: Place, written: Shape, settings: Settings, own: ToolSettings
     )
 
 
-def require_matches(settings: Settings | ToolSettings, places: Iterable[Place], within: str) -> None:
+def require_matches(
+    settings: Settings | ToolSettings, places: Iterable[Place], within: str
+) -> None:
     """A misspelt `hide` or `fixed` would leave an argument in the model's hands."""
     patterns = list(_patterns(settings))
     known = set(places if patterns else ())

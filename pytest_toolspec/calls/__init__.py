@@ -1,0 +1,1 @@
+"""Argument text to cast values to an HTTP request."""

@@ -1,0 +1,285 @@
+"""Casting one value to a cleaned schema: repair what has one reading, and refuse the rest."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pytest_toolspec import limits
+from pytest_toolspec.calls.constraints import broken_constraints, broken_format, expected
+from pytest_toolspec.calls.scalars import NO_READING, READERS, as_date_time
+from pytest_toolspec.model_json import UnreadableJson, parse_json
+from pytest_toolspec.schemas import branches_of, matches, types_of
+from pytest_toolspec.tools.cleaning import is_never, is_union
+from pytest_toolspec.tools.model import READ_ONLY
+from pytest_toolspec.tools.table import SchemaTable
+from pytest_toolspec.values import (
+    Json,
+    JsonObject,
+    brief,
+    copy_json,
+    json_type,
+    same_json,
+    suggestion,
+)
+
+_PLACEHOLDERS = (None, "", "null")
+_WRAPPED = "put the single value in an array"
+_WHOLE_NUMBER = "wrote the whole number without a fraction"
+
+
+class Note(NamedTuple):
+    keys: tuple[str | int, ...]
+    text: str
+
+
+@dataclass(slots=True)
+class Outcome:
+    value: Json
+    faults: list[Note] = field(default_factory=list)
+    repairs: list[Note] = field(default_factory=list)
+    mistyped: bool = False
+    """The value is not even of the right kind."""
+
+    def absorb(self, key: str | int, inner: "Outcome") -> Json:
+        if inner.faults or inner.repairs:
+            self.faults += [Note((key, *keys), text) for keys, text in inner.faults]
+            self.repairs += [Note((key, *keys), text) for keys, text in inner.repairs]
+        return inner.value
+
+    def refuse(self, expectation: str, given: Json) -> None:
+        self.faults.append(Note((), f"expected {expectation}, got {brief(given)}"))
+
+    def repair(self, value: Json, text: str) -> None:
+        self.value = value
+        self.repairs.append(Note((), text))
+
+
+class Caster:
+    """Serves one call."""
+
+    def __init__(self, table: SchemaTable, timezone: str) -> None:
+        self._table = table
+        self._timezone = timezone
+        self._depth = 0
+        # Without these, unions inside recursion would try the same value exponentially often.
+        self._outcomes: dict[tuple[int, int], tuple[Json, Outcome]] = {}
+        self._parsed: dict[str, Json] = {}
+
+    def cast(self, value: Json, schema: JsonObject) -> Outcome:
+        schema = self._table.target(schema)
+        if self._depth > 3 * limits.ARGUMENT_NESTING:
+            return Outcome(value, [Note((), "is nested too deeply")], mistyped=True)
+        self._depth += 1
+        outcome = self._cast_union(value, schema) if is_union(schema) else self._cast(value, schema)
+        self._depth -= 1
+        return outcome
+
+    def _cast(self, given: Json, schema: JsonObject) -> Outcome:
+        outcome = Outcome(given)
+        types, kind = types_of(schema), json_type(given)
+        fits = not types or kind in types or (kind == "integer" and "number" in types)
+        if is_never(schema) or not (fits or self._convert(outcome, types, schema)):
+            if not outcome.faults:
+                outcome.refuse(expected(schema, self._table), given)
+            outcome.mistyped = True
+            return outcome
+        if isinstance(outcome.value, dict):
+            self._cast_object(outcome, schema)
+        elif isinstance(outcome.value, list):
+            self._cast_array(outcome, schema)
+        elif isinstance(outcome.value, str) and "format" in schema:
+            self._cast_format(outcome, schema)
+        elif isinstance(outcome.value, float):
+            outcome.value = float(outcome.value)
+        if "enum" in schema or "const" in schema:
+            self._cast_enum(outcome, schema, given)
+        for expectation in broken_constraints(outcome.value, schema, self._table):
+            outcome.refuse(expectation, given)
+        return outcome
+
+    def _convert(self, outcome: Outcome, types: list[str], schema: JsonObject) -> bool:
+        given = outcome.value
+        if isinstance(given, bool) and str(given).lower() in schema.get("enum", ()):
+            outcome.repair(str(given).lower(), "read the boolean as text")
+            return True
+        if isinstance(given, float) and "integer" in types:
+            if (whole := READERS["integer"](given)) is not NO_READING:
+                outcome.repair(whole, _WHOLE_NUMBER)
+                return True
+        readings = [READERS[name](given) for name in types if name in READERS]
+        if readings := [reading for reading in readings if reading is not NO_READING]:
+            if not all(same_json(reading, readings[0]) for reading in readings):
+                return False
+            outcome.repair(readings[0], f"read {brief(given, 40)} as {brief(readings[0], 40)}")
+            return True
+        return self._convert_to_container(outcome, types, schema)
+
+    def _convert_to_container(self, outcome: Outcome, types: list[str], schema: JsonObject) -> bool:
+        given = outcome.value
+        if given in _PLACEHOLDERS or not {"array", "object"} & set(types):
+            return False
+        if isinstance(given, str) and given.lstrip().startswith(("[", "{", "```")):
+            try:
+                if given not in self._parsed:
+                    self._parsed[given] = parse_json(given).value
+            except UnreadableJson as error:
+                wanted = expected(schema, self._table)
+                outcome.faults.append(
+                    Note((), f"expected {wanted}, got {brief(given)}, and {error}")
+                )
+                return False
+            if json_type(self._parsed[given]) in types:
+                outcome.repair(self._parsed[given], "parsed the JSON in the string")
+                return True
+            return False
+        if "array" not in types or isinstance(given, dict | list) or outcome.repairs:
+            return False
+        if isinstance(given, str) and "," in given:
+            outcome.refuse('an array like ["a", "b"]', given)
+            return False
+        # One level only: a scalar for an array of arrays has several readings.
+        if "array" in types_of(self._table.target(schema.get("items", {}))):
+            return False
+        outcome.repair([given], _WRAPPED)
+        return True
+
+    def _cast_array(self, outcome: Outcome, schema: JsonObject) -> None:
+        first, others = schema.get("prefixItems", ()), schema.get("items", {})
+        outcome.value = [
+            outcome.absorb(index, self.cast(item, first[index] if index < len(first) else others))
+            for index, item in enumerate(outcome.value)
+        ]
+
+    def _cast_object(self, outcome: Outcome, schema: JsonObject) -> None:
+        given, declared = outcome.value, schema.get("properties", {})
+        required = schema.get("required", ())
+        outcome.value = result = {}
+        for name, item in given.items():
+            if name in declared:
+                inner = self.cast(item, declared[name])
+                if name not in required and self._is_placeholder(item, inner):
+                    outcome.repairs.append(Note((name,), f"left out the placeholder {brief(item)}"))
+                else:
+                    result[name] = outcome.absorb(name, inner)
+            elif name in schema.get(READ_ONLY, ()):
+                outcome.repairs.append(Note((name,), "dropped the read-only field"))
+            elif (others := _undeclared(name, schema)) is not False:
+                result[name] = outcome.absorb(name, self.cast(item, others))
+            else:
+                hint = suggestion(name, declared) if len(outcome.faults) < 20 else " "
+                known = f" Known: {', '.join(list(declared)[:40]) or 'none'}."
+                outcome.faults.append(Note((name,), f"is unknown; remove it.{hint or known}"))
+        for name in required:
+            if name not in given:
+                wanted = expected(declared.get(name, {}), self._table)
+                outcome.faults.append(Note((name,), f"is required but missing; give {wanted}"))
+
+    @staticmethod
+    def _is_placeholder(given: Json, outcome: Outcome) -> bool:
+        """Null, "null" or "" where the schema has no use for it."""
+        return (
+            bool(outcome.faults) and not isinstance(given, dict | list) and given in _PLACEHOLDERS
+        )
+
+    def _cast_format(self, outcome: Outcome, schema: JsonObject) -> None:
+        text = outcome.value
+        if (expectation := broken_format(text, schema)) is None:
+            return
+        if text == "null" and "null" in types_of(schema):
+            outcome.repair(None, 'read "null" as null')
+            return
+        repaired = as_date_time(text, self._timezone) if schema["format"] == "date-time" else None
+        if repaired is None or (self._timezone != "keep" and broken_format(repaired, schema)):
+            outcome.refuse(expectation, text)
+        elif repaired != text:
+            outcome.repair(repaired, f"read {brief(text)} as {brief(repaired)}")
+
+    def _cast_enum(self, outcome: Outcome, schema: JsonObject, given: Json) -> None:
+        value = outcome.value
+        allowed = [schema["const"]] if "const" in schema else schema["enum"]
+        if value in allowed and (
+            isinstance(value, str) or any(same_json(value, a) for a in allowed)
+        ):
+            return
+        if isinstance(value, str):
+            folded = value.casefold()
+            near = [a for a in allowed if isinstance(a, str) and a.casefold() == folded]
+            if len(near := near or [a for a in allowed if a is None and value == "null"]) == 1:
+                outcome.repair(near[0], f"read {brief(value)} as {brief(near[0])}")
+                return
+        outcome.refuse(expected(schema, self._table), given)
+        outcome.mistyped = True
+
+    def _cast_union(self, value: Json, schema: JsonObject) -> Outcome:
+        if (key := (id(value), id(schema))) not in self._outcomes:
+            self._outcomes[key] = value, self._choose(value, schema)
+        return self._outcomes[key][1]
+
+    def _choose(self, value: Json, schema: JsonObject) -> Outcome:
+        branches = [self._table.target(branch) for branch in branches_of(schema)]
+        tried = [(branch, self.cast(value, branch)) for branch in branches]
+        if not (fitting := [pair for pair in tried if not pair[1].faults]):
+            return self._nearest_miss(value, schema, tried)
+        best = min(_distance(*pair) for pair in fitting)
+        closest = [pair for pair in fitting if _distance(*pair) == best]
+        chosen = closest[0][1]
+        if not all(same_json(outcome.value, chosen.value) for _, outcome in closest):
+            problem = f"{brief(value)} can be read in several ways; give"
+            return Outcome(value, [Note((), f"{problem} {expected(schema, self._table)}, exactly")])
+        rivals = (branch for branch, outcome in fitting if same_json(outcome.value, chosen.value))
+        if "oneOf" in schema and isinstance(chosen.value, dict) and (clash := _clash(rivals)):
+            return Outcome(value, [Note((), f"give the fields of only one alternative: {clash}")])
+        return chosen
+
+    def _nearest_miss(
+        self, value: Json, schema: JsonObject, tried: list[tuple[JsonObject, Outcome]]
+    ) -> Outcome:
+        near = [(branch, outcome) for branch, outcome in tried if not outcome.mistyped]
+        if not near:
+            outcome = Outcome(copy_json(value), mistyped=True)
+            outcome.refuse(expected(schema, self._table), value)
+            return outcome
+        return min(near, key=lambda pair: (_miss(*pair, self._table), len(pair[1].faults)))[1]
+
+
+def _undeclared(name: str, schema: JsonObject) -> Json:
+    for pattern, matched in schema.get("patternProperties", {}).items():
+        if matches(pattern, name):
+            return matched
+    others = schema.get("additionalProperties", True)
+    return {} if others is True else others
+
+
+def _unknown_keys(branch: JsonObject, value: Json) -> int:
+    declared = branch.get("properties")
+    return len(value.keys() - declared.keys()) if declared and isinstance(value, dict) else 0
+
+
+def _distance(branch: JsonObject, outcome: Outcome) -> tuple[bool, bool, int, int]:
+    """A valid value is nearest of all, and a wrapped one is a last resort."""
+    texts = [note.text for note in outcome.repairs]
+    changed = any(text != _WHOLE_NUMBER for text in texts)
+    return changed, _WRAPPED in texts, _unknown_keys(branch, outcome.value) * changed, len(texts)
+
+
+def _miss(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> tuple[bool, int]:
+    """A branch whose tag is wrong was not the one meant."""
+    declared = branch.get("properties", {})
+    given = outcome.value if isinstance(outcome.value, dict) else {}
+    faulty = (keys[0] for keys, _ in outcome.faults if len(keys) == 1 and keys[0] in given)
+    tags = (table.target(declared.get(name, {})) for name in faulty)
+    wrong_tag = any("const" in tag or len(tag.get("enum", ())) == 1 for tag in tags)
+    unknown = sum(text.startswith("is unknown") for keys, text in outcome.faults if len(keys) == 1)
+    return wrong_tag, unknown + _unknown_keys(branch, given)
+
+
+def _clash(branches: Iterable[JsonObject]) -> str:
+    """Branches that merely overlap are common and harmless. These each require their own."""
+    needs = [set(branch.get("required", ())) for branch in branches]
+    for first in needs:
+        for second in needs:
+            if first - second and second - first:
+                return (
+                    f"{', '.join(sorted(first - second))}, or {', '.join(sorted(second - first))}"
+                )
+    return ""

@@ -1,0 +1,184 @@
+"""A model's arguments, in any dialect, as the valid arguments of a tool."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pytest_toolspec.calls.caster import Caster, Outcome
+from pytest_toolspec.calls.request import wire_faults
+from pytest_toolspec.errors import CallRefused, Fault
+from pytest_toolspec.model_json import UnreadableJson, checked_json, parse_json
+from pytest_toolspec.providers.dialect import Written
+from pytest_toolspec.schemas import branches_of
+from pytest_toolspec.tools.cleaning import is_union
+from pytest_toolspec.tools.model import READ_ONLY, Tool
+from pytest_toolspec.values import Json, JsonObject, brief, path_text, same_json
+
+_NOT_YOURS = "is not an argument: it is supplied for you. Remove it."
+
+
+class Repair(NamedTuple):
+    path: str
+    change: str
+
+
+@dataclass(frozen=True)
+class Call:
+    """Valid arguments in their plain form, and the repairs that it took."""
+
+    tool: Tool
+    arguments: JsonObject
+    repairs: tuple[Repair, ...]
+
+
+def cast_call(
+    tool: Tool, arguments: Json, written: Written | None = None, timezone: str = "UTC"
+) -> Call:
+    """`written` is the schema that the model saw. Raises CallRefused, with every fault."""
+    repairs: list[Repair] = []
+    faults: list[Fault] = []
+    try:
+        given = _read(arguments, repairs)
+    except UnreadableJson as error:
+        raise CallRefused(
+            tool.name, [Fault("", f"The arguments cannot be read: {error}.")]
+        ) from None
+    if not given.keys() <= tool.parameters["properties"].keys():
+        given = _rearranged(tool, given, repairs, faults)
+    if written:
+        given, decoding_faults = written.decode(given)
+        faults += decoding_faults
+    caster = Caster(tool.defs, timezone)
+    outcome = caster.cast(given, tool.parameters)
+    undecoded = {fault.path for fault in faults}
+    faults += [fault for fault in _faults(outcome) if fault.path not in undecoded]
+    faults += _body_faults(tool, outcome.value, caster)
+    if faults:
+        sound = outcome.value.keys() - {keys[0] for keys, _ in outcome.faults if keys}
+        faults += wire_faults(tool, {name: v for name, v in outcome.value.items() if name in sound})
+        raise CallRefused(tool.name, faults)
+    repairs += [Repair(path_text(keys), text) for keys, text in outcome.repairs]
+    return Call(tool, outcome.value, tuple(repairs))
+
+
+def _faults(outcome: Outcome) -> Iterator[Fault]:
+    return (Fault(path_text(keys), text) for keys, text in outcome.faults)
+
+
+def _read(arguments: Json, repairs: list[Repair]) -> JsonObject:
+    value = arguments if isinstance(arguments, str) else checked_json(arguments)
+    for encodings in range(3):
+        if not isinstance(value, str) or not value.strip():
+            break
+        if encodings and not value.lstrip().startswith(("{", '"', "```")):
+            break
+        value, changes = parse_json(value)
+        repairs += [Repair("", change) for change in changes]
+        repairs += [Repair("", "decoded the arguments twice")] * bool(encodings)
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return {}
+    if not isinstance(value, dict):
+        raise UnreadableJson(f"expected one JSON object, got {brief(value)}")
+    return value
+
+
+def _rearranged(
+    tool: Tool, given: JsonObject, repairs: list[Repair], faults: list[Fault]
+) -> JsonObject:
+    """Move each value that was written under another name, or in another place, to its own."""
+    declared = tool.parameters["properties"]
+    taken = {a.wire_name for a in tool.arguments if a.location != "body"} | _secrets(tool)
+    body = next((a.name for a in tool.offered if a.location == "body"), None)
+    fields = _field_names(tool, declared[body]) if body else set()
+    result = {name: value for name, value in given.items() if name in declared}
+    strays: JsonObject = {}
+    for name, value in _unnested(tool, given, repairs):
+        owners = [argument.name for argument in tool.offered if argument.wire_name == name]
+        if name in declared or len(owners) == 1:
+            _put(result, name if name in declared else owners[0], value, faults)
+        elif owners:
+            faults.append(Fault(name, f"could mean {' or '.join(owners)}; use one of those names"))
+        elif name in taken:
+            faults.append(Fault(name, _NOT_YOURS))
+        elif name in fields:
+            strays[name] = value
+            repairs.append(Repair(name, f"moved the field into {body}"))
+        elif tool.body and name in (tool.body.flat or {}).get(READ_ONLY, ()):
+            repairs.append(Repair(name, "dropped the read-only field"))
+        else:
+            result[name] = value
+    if body and strays:
+        if isinstance(nested := _as_object(result.get(body)), dict):
+            for name, value in strays.items():
+                _put(nested, name, value, faults)
+            result[body] = nested
+        else:
+            faults += [Fault(name, f"belongs inside {body}") for name in strays]
+    return result
+
+
+def _unnested(tool: Tool, given: JsonObject, repairs: list[Repair]) -> Iterator[tuple[str, Json]]:
+    """The entries of a call, with those of a `body` that should have been written flat."""
+    names = {a.wire_name: a.name for a in tool.offered if a.location == "field"}
+    for name, value in given.items():
+        is_nested = name == "body" and name not in tool.parameters["properties"]
+        if is_nested and names and isinstance(value, dict) and value.keys() <= names.keys():
+            repairs.append(Repair(name, "moved its fields to the top"))
+            yield from ((names[field], item) for field, item in value.items())
+        else:
+            yield name, value
+
+
+def _put(target: JsonObject, name: str, value: Json, faults: list[Fault]) -> None:
+    if name in target and not same_json(target[name], value):
+        faults.append(Fault(name, "is given twice, with different values; give it once"))
+    target[name] = value
+
+
+def _as_object(body: Json) -> Json:
+    if body in (None, ""):
+        return {}
+    try:
+        return parse_json(body).value if isinstance(body, str) else body
+    except UnreadableJson:
+        return body
+
+
+def _field_names(tool: Tool, body: JsonObject) -> set[str]:
+    names: set[str] = set()
+    pending, seen = [body], set()
+    while pending:
+        if id(schema := tool.defs.target(pending.pop())) not in seen:
+            seen.add(id(schema))
+            pending += branches_of(schema) if is_union(schema) else []
+            names |= {*schema.get("properties", ()), *schema.get(READ_ONLY, ())}
+    return names
+
+
+def _secrets(tool: Tool) -> set[str]:
+    return {c.name for group in (*tool.security, tool.credentials) for c in group}
+
+
+def _body_faults(tool: Tool, arguments: JsonObject, caster: Caster) -> Iterator[Fault]:
+    """What the body as a whole must satisfy, beyond the schema of each argument."""
+    if tool.body is None:
+        return
+    if tool.body.flat is not None:
+        names = {a.wire_name: a.name for a in tool.offered if a.location == "field"}
+        fields = {field: arguments[name] for field, name in names.items() if name in arguments}
+        if fields or tool.body.required:
+            together = {"type": "object", **tool.body.flat}
+            for keys, text in caster.cast(fields, together).faults:
+                if not (keys and tool.body.required):
+                    yield Fault(names.get(path_text(keys), ""), text.partition("; give")[0])
+        return
+    withheld = {a.wire_name for a in tool.arguments if a.location == "field"}
+    withheld |= {
+        credential.name for credential in tool.credentials if credential.location == "field"
+    }
+    for argument in tool.offered if withheld else ():
+        if argument.location == "body" and isinstance(body := arguments.get(argument.name), dict):
+            for name in body:
+                # Many servers read `owner[x]` and `OWNER` as `owner`.
+                if name.partition("[")[0].casefold() in map(str.casefold, withheld):
+                    yield Fault(path_text((argument.name, name)), _NOT_YOURS)

@@ -1,0 +1,72 @@
+"""Outside JSON, null and empty containers have no wire form: they vanish from a request."""
+
+from dataclasses import dataclass
+
+from pytest_toolspec.errors import Fault
+from pytest_toolspec.schemas import branches_of
+from pytest_toolspec.tools.cleaning import is_union
+from pytest_toolspec.tools.model import SAFE_METHODS, Tool
+from pytest_toolspec.values import Json, JsonObject, brief, path_text
+
+Keys = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Pruner:
+    """Leaves out what may vanish, and records a fault for what must not."""
+
+    tool: Tool
+    faults: list[Fault]
+
+    def pruned(self, value: Json, schema: JsonObject, keys: Keys, required: bool) -> Json:
+        """None where nothing is left."""
+        if value is None and required:
+            self.faults.append(Fault(path_text(keys), "null cannot be sent here; give a value"))
+        if not isinstance(value, dict | list):
+            return value
+        faults_before = len(self.faults)
+        if isinstance(value, list):
+            items = self._shape(schema, value).get("items", {})
+            kept: Json = [self.pruned(v, items, (*keys, i), True) for i, v in enumerate(value)]
+        else:
+            fields = (
+                (name, self.pruned(item, *self.member(schema, value, keys, name)))
+                for name, item in value.items()
+            )
+            kept = {name: item for name, item in fields if item is not None}
+        if len(self.faults) > faults_before:
+            return None
+        return kept or self.vanished(value, keys, required)
+
+    def member(
+        self, schema: JsonObject, value: JsonObject, keys: Keys, name: str
+    ) -> tuple[JsonObject, Keys, bool]:
+        """The schema and keys of one property of `value`, and whether it is required."""
+        shape = self._shape(schema, value)
+        return (
+            shape.get("properties", {}).get(name, {}),
+            (*keys, name),
+            name in shape.get("required", ()),
+        )
+
+    def vanished(self, value: Json, keys: Keys, required: bool) -> None:
+        """`DELETE ?ids=` with no ids would become a request for everything."""
+        if required or self.tool.method not in SAFE_METHODS:
+            advice = "give at least one value" + ("" if required else ", or leave it out")
+            problem = f"{brief(value)} is empty and would vanish from the request; {advice}"
+            self.faults.append(Fault(path_text(keys), problem))
+
+    def _shape(self, schema: JsonObject, value: Json) -> JsonObject:
+        """In a union, the branch that has most to say about a value."""
+        schema = self.tool.defs.target(schema)
+        while is_union(schema):
+            branches = map(self.tool.defs.target, branches_of(schema))
+            schema = max(branches, key=lambda branch: _likeness(branch, value))
+        return schema
+
+
+def _likeness(schema: JsonObject, value: Json) -> tuple[bool, int]:
+    if isinstance(value, list):
+        return "items" in schema, 0
+    complete = value.keys() >= set(schema.get("required", ()))
+    return complete, len(value.keys() & schema.get("properties", {}).keys())

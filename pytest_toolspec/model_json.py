@@ -1,0 +1,155 @@
+"""JSON as models write it. Slips with one reading are repaired; nothing cut off is completed."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import NamedTuple, Self
+
+from pytest_toolspec import limits
+from pytest_toolspec.values import Json, brief, same_json
+
+_FENCE = re.compile(r"```[A-Za-z]*+(.*)```", re.DOTALL)
+_STRING_OR_TRAILING_COMMA = re.compile(
+    r'("(?:[^"\\]++|\\.)*+"?)|(?<![\[{,]),(?=\s*+[\]}])', re.DOTALL
+)
+_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class UnreadableJson(ValueError):
+    """The message says what is wrong, in words for the model."""
+
+
+class SpelledFloat(float):
+    """A number whose spelling a float does not keep, such as `1.10` or 20 digits and `.0`."""
+
+    spelling: str
+
+    @classmethod
+    def of(cls, spelling: str) -> Self:
+        number = cls(spelling)
+        number.spelling = spelling
+        return number
+
+
+class Parsed(NamedTuple):
+    value: Json
+    repairs: tuple[str, ...]
+
+
+def parse_json(text: str) -> Parsed:
+    """Raises UnreadableJson."""
+    if len(text) > limits.ARGUMENT_CHARACTERS:
+        raise UnreadableJson(f"it is past the limit of {limits.ARGUMENT_CHARACTERS:,} characters")
+    repairs = []
+    text = text.strip().removeprefix("\ufeff")
+    if fenced := _FENCE.fullmatch(text):
+        text = fenced[1].strip()
+        repairs.append("removed a code fence")
+    try:
+        values = _decode_all(text)
+    except json.JSONDecodeError:
+        text = _STRING_OR_TRAILING_COMMA.sub(lambda match: match[1] or "", text)
+        repairs.append("removed trailing commas")
+        try:
+            values = _decode_all(text)
+        except json.JSONDecodeError as error:
+            raise UnreadableJson(_syntax_problem(error)) from None
+    if len(values) > 1:
+        if not isinstance(values[0], dict) or not all(same_json(values[0], v) for v in values):
+            raise UnreadableJson("it holds several different JSON values; make one call for each")
+        repairs.append("dropped a repeat of the same object")
+    return Parsed(checked_json(values[0]), tuple(repairs))
+
+
+def _decode_all(text: str) -> list[Json]:
+    values: list[Json] = []
+    position = 0
+    try:
+        while not values or (position < len(text) and len(values) < 100):
+            value, end = _DECODER.raw_decode(text, position)
+            values.append(value)
+            position = gap.end() if (gap := _BETWEEN_VALUES.match(text, end)) else end
+    except RecursionError:
+        raise _too_deep() from None
+    except (json.JSONDecodeError, UnreadableJson):
+        raise
+    except ValueError:
+        raise UnreadableJson("a number has too many digits") from None
+    if position < len(text):
+        raise UnreadableJson("it holds more than one JSON value")
+    return values
+
+
+def _syntax_problem(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos : error.pos + 30]
+    is_partial_word = rest and any(word.startswith(rest) for word in ("true", "false", "null", "-"))
+    if not rest.strip() or is_partial_word or error.msg.startswith("Unterminated"):
+        return "the JSON is cut off before its end; send it again, complete"
+    return f"it is not valid JSON ({error.msg.removesuffix(' at').lower()} at {brief(rest)})"
+
+
+def _object(pairs: list[tuple[str, Json]]) -> Json:
+    members = {}
+    for key, value in pairs:
+        if key in members:
+            raise UnreadableJson(f"the key {brief(key)} is repeated; give it once")
+        members[key] = value
+    return members
+
+
+def _float(spelling: str) -> float:
+    number = float(spelling)
+    return number if repr(number) == spelling else SpelledFloat.of(spelling)
+
+
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_object, parse_float=_float)
+
+
+def _too_deep() -> UnreadableJson:
+    return UnreadableJson(f"it is nested past the limit of {limits.ARGUMENT_NESTING} levels")
+
+
+def checked_json(value: object) -> Json:
+    """A private copy made of JSON's own types, within the limits. Raises UnreadableJson."""
+    values = characters = 0
+
+    def copy(item: object, depth: int, where: object) -> Json:
+        nonlocal values, characters
+        values += 1
+        if isinstance(item, str):
+            characters += len(item)
+            if not item.isascii() and _SURROGATE.search(item):
+                raise UnreadableJson(f"{brief(where)} holds half of a surrogate pair")
+            return str.__str__(item)
+        if values > limits.ARGUMENT_VALUES:
+            raise UnreadableJson(f"it is past the limit of {limits.ARGUMENT_VALUES:,} values")
+        if item is None or isinstance(item, int | float):
+            return _checked_number(item, where)
+        if depth >= limits.ARGUMENT_NESTING:
+            raise _too_deep()
+        if isinstance(item, Mapping):
+            return {copy(str(k), depth, k): copy(v, depth + 1, k) for k, v in item.items()}
+        if isinstance(item, list | tuple):
+            return [copy(element, depth + 1, where) for element in item]
+        raise UnreadableJson(f"{brief(where)} holds a {type(item).__name__}, which is not JSON")
+
+    result = copy(value, 0, "the call")
+    if characters > limits.ARGUMENT_CHARACTERS:
+        raise UnreadableJson(f"it is past the limit of {limits.ARGUMENT_CHARACTERS:,} characters")
+    if values > limits.ARGUMENT_VALUES:
+        raise UnreadableJson(f"it is past the limit of {limits.ARGUMENT_VALUES:,} values")
+    return result
+
+
+def _checked_number(number: float | None, where: object) -> Json:
+    if isinstance(number, float):
+        if not math.isfinite(number):
+            raise UnreadableJson(f"{brief(where)} holds NaN or an infinity; give a finite number")
+        return number if isinstance(number, SpelledFloat) else float(number)
+    if number is None or isinstance(number, bool):
+        return number
+    if number.bit_length() > 13_000:
+        raise UnreadableJson(f"{brief(where)} holds a number with too many digits")
+    return int(number)

@@ -1,0 +1,240 @@
+"""Turning values written in a strict dialect into plain ones, and back.
+
+Decoding is tolerant: what is not in the dialect's form passes through for the caster to judge.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+from pytest_toolspec.errors import Fault
+from pytest_toolspec.model_json import UnreadableJson, parse_json
+from pytest_toolspec.values import Json, JsonObject, brief, compact, json_type, path_text
+
+NULL_MARK = "<null>"
+"""Sends null for an optional field, in dialects where null itself means "left out"."""
+# Text that spells the mark is written with one more backslash in front.
+_MARK_LIKE = re.compile(rf"\\*{NULL_MARK}")
+
+Keys = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Codec:
+    """Leaves values as they are."""
+
+    def encode(self, value: Json) -> Json:
+        return value
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        return value
+
+
+SAME = Codec()
+
+
+@dataclass(frozen=True)
+class JsonText(Codec):
+    def encode(self, value: Json) -> Json:
+        return compact(value)
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        if not isinstance(value, str):
+            return value
+        try:
+            return parse_json(value).value
+        except UnreadableJson as error:
+            # A bare word can only be the string that it spells.
+            if value.lstrip().startswith(("{", "[", '"', "```")):
+                faults.append(Fault(path_text(keys), f"expected JSON text, but {error}"))
+            return value
+
+
+@dataclass(frozen=True)
+class Items(Codec):
+    item: Codec
+
+    def encode(self, value: Json) -> Json:
+        return [self.item.encode(item) for item in value] if isinstance(value, list) else value
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        value = _unquoted(value, "[")
+        if not isinstance(value, list):
+            return self.item.decode(value, keys, faults) if isinstance(value, dict) else value
+        return [self.item.decode(item, (*keys, i), faults) for i, item in enumerate(value)]
+
+
+@dataclass(frozen=True)
+class Pairs(Codec):
+    """A map, as a list of `{"key": ..., "value": ...}`."""
+
+    item: Codec
+
+    def encode(self, value: Json) -> Json:
+        if not isinstance(value, dict):
+            return value
+        return [{"key": key, "value": self.item.encode(item)} for key, item in value.items()]
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        value = _unquoted(value, "[{")
+        if isinstance(value, dict):
+            value = [{"key": key, "value": item} for key, item in value.items()]
+        if not isinstance(value, list):
+            return value
+        entries = {}
+        for index, pair in enumerate(value):
+            is_pair = isinstance(pair, dict) and pair.keys() == {"key", "value"}
+            if not is_pair or type(pair["key"]) not in (str, int):
+                problem = f'expected {{"key": ..., "value": ...}}, got {brief(pair)}'
+                faults.append(Fault(path_text((*keys, index)), problem))
+            elif (key := str(pair["key"])) in entries:
+                faults.append(Fault(path_text(keys), f"the key {brief(key)} is repeated"))
+            else:
+                entries[key] = self.item.decode(pair["value"], (*keys, key), faults)
+        return entries
+
+
+@dataclass(frozen=True)
+class Field:
+    codec: Codec
+    omittable: bool = False
+    """Null stands for "left out"."""
+    marked: bool = False
+    """NULL_MARK stands for null."""
+    takes_text: bool = False
+
+
+@dataclass(frozen=True)
+class Record(Codec):
+    fields: Mapping[str, Field]
+    rest: str | None = None
+    """The field that holds all undeclared properties."""
+
+    def encode(self, value: Json) -> Json:
+        if not isinstance(value, dict):
+            return value
+        given = {
+            key: item for key, item in value.items() if key in self.fields and key != self.rest
+        }
+        others = {key: item for key, item in value.items() if key not in given}
+        if self.rest and others:
+            given[self.rest], others = others, {}
+        written: JsonObject = {}
+        for name, slot in self.fields.items():
+            if name in given:
+                written[name] = _marked(given[name], slot)
+            elif slot.omittable:
+                written[name] = None
+        return written | others
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        value = _unquoted(value, "{")
+        if not isinstance(value, dict):
+            return value
+        plain = {}
+        for name, item in value.items():
+            if (slot := self.fields.get(name)) is None:
+                plain[name] = item
+            elif slot.omittable and (item is None or (item == "null" and not slot.takes_text)):
+                continue
+            elif slot.marked and item == NULL_MARK:
+                plain[name] = None
+            else:
+                escaped = slot.marked and isinstance(item, str) and _MARK_LIKE.fullmatch(item)
+                plain[name] = slot.codec.decode(
+                    item[1:] if escaped else item, (*keys, name), faults
+                )
+        if self.rest and isinstance(plain.get(self.rest), dict):
+            others = plain.pop(self.rest)
+            for name in others.keys() & plain.keys():
+                faults.append(Fault(path_text((*keys, name)), f"is given in {self.rest} as well"))
+            plain |= others
+        return plain
+
+
+def _marked(value: Json, slot: Field) -> Json:
+    if value is None and slot.marked:
+        return NULL_MARK
+    written = slot.codec.encode(value)
+    needs_escape = slot.marked and isinstance(written, str) and _MARK_LIKE.fullmatch(written)
+    return f"\\{written}" if needs_escape else written
+
+
+@dataclass(frozen=True)
+class Option:
+    """One branch of a union."""
+
+    plain_type: str
+    written_type: str
+    codec: Codec
+    keys: frozenset[str] = frozenset()
+    required: frozenset[str] = frozenset()
+    tags: Mapping[str, list[Json]] = field(default_factory=dict)
+    """The properties that can hold only a few values."""
+    accepts: Callable[[Json], bool] = field(default=lambda value: True, compare=False)
+
+    def likeness(self, value: Json) -> tuple[bool, bool, bool, int]:
+        if not isinstance(value, dict):
+            return (True, True, True, 0)
+        tags = ((value.get(name), allowed) for name, allowed in self.tags.items())
+        tagged = all(
+            tag is None or tag == NULL_MARK or _among(tag, allowed) for tag, allowed in tags
+        )
+        known = len(value.keys() & self.keys)
+        return (tagged, known == len(value), self.required <= value.keys(), known)
+
+
+def _among(tag: Json, allowed: list[Json]) -> bool:
+    return tag in allowed or str(tag).casefold() in (str(value).casefold() for value in allowed)
+
+
+@dataclass(frozen=True)
+class Choice(Codec):
+    options: tuple[Option, ...]
+
+    def encode(self, value: Json) -> Json:
+        fitting = [o for o in self.options if o.plain_type == wire_type(value)]
+        if len(fitting) > 1:
+            fitting.sort(
+                key=lambda o: (not o.accepts(value), *(-n for n in o.likeness(value)[1::2]))
+            )
+        return fitting[0].codec.encode(value) if fitting else value
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        if not any(option.written_type == "string" for option in self.options):
+            value = _unquoted(value, "[{")
+        fitting = [o for o in self.options if o.written_type == wire_type(value)]
+        if not fitting and isinstance(value, dict):
+            fitting = [option for option in self.options if option.written_type == "array"]
+        if not fitting:
+            return value
+        best = max(fitting, key=lambda o: (*o.likeness(value), -len(o.keys)))
+        return best.codec.decode(value, keys, faults)
+
+
+@dataclass(frozen=True)
+class Named(Codec):
+    """The codec of a schema under `$defs`, which may still be being written."""
+
+    name: str
+    codecs: Mapping[str, Codec] = field(compare=False, repr=False)
+
+    def encode(self, value: Json) -> Json:
+        return self.codecs[self.name].encode(value)
+
+    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
+        return self.codecs[self.name].decode(value, keys, faults)
+
+
+def wire_type(value: Json) -> str:
+    return "number" if (name := json_type(value)) == "integer" else name
+
+
+def _unquoted(value: Json, openers: str) -> Json:
+    """JSON in a string is in the dialect too, so it is read before its nulls can be misread."""
+    if isinstance(value, str) and value.lstrip().startswith((*openers, "```")):
+        try:
+            return parse_json(value).value
+        except UnreadableJson:
+            return value
+    return value

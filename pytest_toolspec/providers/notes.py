@@ -1,0 +1,67 @@
+"""Words for what a strict dialect's keywords cannot say."""
+
+from pytest_toolspec.providers.variants import Variant
+from pytest_toolspec.schemas import map_children, ref_name
+from pytest_toolspec.tools.cleaning import is_anything
+from pytest_toolspec.tools.model import READ_ONLY
+from pytest_toolspec.tools.table import SchemaTable
+from pytest_toolspec.values import Json, JsonObject, compact
+
+_NUMERIC = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_APPLY_TO = {
+    "string": ("format", "pattern", "minLength", "maxLength", "contentMediaType"),
+    "number": _NUMERIC,
+    "integer": _NUMERIC,
+    "array": ("minItems", "maxItems", "uniqueItems", "contains"),
+    "object": ("minProperties", "maxProperties", "propertyNames", "dependentRequired"),
+}
+_APPLY_TO_ALL = ("oneOf", "anyOf", "allOf", "not", "if", "then", "else", "default", "deprecated")
+_UNSAID = frozenset({"description", "title", "examples", "default", "deprecated", READ_ONLY})
+_SKETCH_SCHEMAS = 120
+
+
+def constraint_notes(variant: Variant, values: list[Json] | None, kept: JsonObject) -> str:
+    schema = variant.schema
+    notes = [f"one of: {compact(values)[1:-1]}"] if values and "enum" not in kept else []
+    for keyword in (*_APPLY_TO.get(variant.type, ()), *_APPLY_TO_ALL):
+        if schema.get(keyword) is not None and keyword not in kept:
+            if '"$ref"' not in (text := compact(schema[keyword])):
+                notes.append(f"{keyword}: {schema[keyword] if keyword == 'pattern' else text}")
+    if "patternProperties" in schema and variant.type == "object":
+        notes.append(f"keys match: {' or '.join(schema['patternProperties'])}")
+    if "examples" in schema and variant.form == "scalar":
+        notes.append(f"example: {compact(schema['examples'][0])}")
+    return "; ".join(notes)
+
+
+def text_note(schema: JsonObject, table: SchemaTable, name: str | None = None) -> str:
+    """Asks for JSON text, and shows its shape as far as that stays short."""
+    target = table.target(schema)
+    if is_anything(target):
+        return "(any JSON value, written as JSON text)"
+    if (
+        target.keys() - _UNSAID <= {"type", "additionalProperties"}
+        and not isinstance(target.get("additionalProperties"), dict)
+        and "object" in target.get("type", ())
+    ):
+        return "(a JSON object, written as JSON text)"
+    return f"(JSON text that fits this schema: {compact(_sketch(target, table, name))})"
+
+
+def _sketch(schema: JsonObject, table: SchemaTable, name: str | None) -> JsonObject:
+    budget = _SKETCH_SCHEMAS
+    shown = {name}
+
+    def sketch(node: JsonObject) -> JsonObject:
+        nonlocal budget
+        budget -= 1
+        if "$ref" in node:
+            if (title := ref_name(node)) in shown or budget < 0:
+                return {"title": title}
+            shown.add(title)
+            return {"title": title, **sketch(table[title])}
+        if budget < -_SKETCH_SCHEMAS:
+            return {key: node[key] for key in ("type", "enum") if key in node}
+        return map_children({k: v for k, v in node.items() if k not in _UNSAID}, sketch)
+
+    return {"title": name, **sketch(schema)} if name else sketch(schema)

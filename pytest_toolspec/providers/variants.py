@@ -1,0 +1,119 @@
+"""A schema as a flat list of single-typed alternatives, which is what strict dialects take."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from pytest_toolspec.providers.codecs import Option, Record
+from pytest_toolspec.schemas import branches_of, ref_name, types_of
+from pytest_toolspec.tools.bundling import Layout, free_form
+from pytest_toolspec.tools.cleaning import is_never, is_union
+from pytest_toolspec.tools.table import SchemaTable
+from pytest_toolspec.values import Json, JsonObject, json_type
+
+Form = Literal["scalar", "record", "pairs", "list", "text"]
+
+
+@dataclass
+class Variant:
+    schema: JsonObject
+    type: str
+    """`any` where the schema has none."""
+    form: Form
+    label: str = ""
+    """What the branch is described as, in a union."""
+    name: str | None = None
+    """The named schema that it was reached through last."""
+
+
+def variants_of(schema: JsonObject, table: SchemaTable, layout: Layout) -> list[Variant]:
+    variants: list[Variant] = []
+    seen: set[int] = set()
+    pending: list[tuple[JsonObject, str | None, bool]] = [(schema, None, False)]
+    while pending:
+        written, name, in_union = pending.pop()
+        node = written
+        if "$ref" in node:
+            name = ref_name(node)
+            node = table[name] if name in layout.spelled_out else free_form(node, table)
+        if (in_union and id(table.target(written)) in seen) or is_never(node):
+            continue
+        seen.add(id(table.target(written)))
+        if is_union(node):
+            pending += [(branch, name, True) for branch in reversed(branches_of(node))]
+            continue
+        label = description_of(written, table) if in_union else ""
+        variants += [Variant(node, kind, _form(node, kind), label, name) for kind in _types(node)]
+    return variants
+
+
+def description_of(schema: JsonObject, table: SchemaTable) -> str:
+    target = table.target(schema)
+    text = schema.get("description") or target.get("description") or schema.get("title")
+    return str(text or target.get("title", ""))
+
+
+def allowed_values(schema: JsonObject, kind: str) -> list[Json] | None:
+    """The enum's values of one type, or None where the schema lists none."""
+    if "const" not in schema and "enum" not in schema:
+        return None
+    values = [schema["const"]] if "const" in schema else schema["enum"]
+    if kind == "integer":
+        numbers = (value for value in values if type(value) in (int, float))
+        return [int(number) for number in numbers if number == int(number)]
+    return [
+        v for v in values if json_type(v) == kind or (kind, json_type(v)) == ("number", "integer")
+    ]
+
+
+def map_values(schema: JsonObject) -> JsonObject | None:
+    """The schema of an object's undeclared properties; empty for any, None for none offered."""
+    others = schema.get("additionalProperties", None if schema.get("properties") else True)
+    options = list(schema.get("patternProperties", {}).values())
+    if isinstance(others, dict):
+        options.append(others)
+    elif others is True and (not options or "additionalProperties" in schema):
+        return {}
+    return None if not options else options[0] if len(options) == 1 else {"anyOf": options}
+
+
+def _types(schema: JsonObject) -> Iterator[str]:
+    for kind in types_of(schema) or ["any"]:
+        if allowed_values(schema, kind) != []:
+            yield kind
+
+
+def _form(schema: JsonObject, kind: str) -> Form:
+    if kind == "object":
+        if any(not is_never(field) for field in schema.get("properties", {}).values()):
+            return "record"
+        return "pairs" if map_values(schema) else "text"
+    if kind == "array":
+        return "text" if "prefixItems" in schema else "list"
+    return "text" if kind == "any" else "scalar"
+
+
+def can_be_told_apart(first: Option, second: Option, all_required: bool) -> bool:
+    """Whether every written value decodes in one way, whichever of the two it was written for."""
+    if first.written_type != second.written_type or first.codec == second.codec:
+        return True
+    if first.written_type != "object":
+        return False
+    if all_required and first.keys != second.keys:
+        return True
+    if first.required - second.keys or second.required - first.keys:
+        return True
+    for name in (first.required | second.required) & first.tags.keys() & second.tags.keys():
+        ours, theirs = ({str(tag).casefold() for tag in o.tags[name]} for o in (first, second))
+        if ours.isdisjoint(theirs):
+            return True
+    return _decode_alike(first, second)
+
+
+def _decode_alike(first: Option, second: Option) -> bool:
+    if not isinstance(first.codec, Record) or not isinstance(second.codec, Record):
+        return False
+    ours, theirs = first.codec.fields, second.codec.fields
+    return first.codec.rest == second.codec.rest and all(
+        ours[name] == theirs[name] for name in ours.keys() & theirs.keys()
+    )

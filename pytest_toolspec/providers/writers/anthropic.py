@@ -1,0 +1,119 @@
+"""Anthropic's Messages API."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+from pytest_toolspec.providers.dialect import Written
+from pytest_toolspec.providers.strict import StrictDialect
+from pytest_toolspec.providers.targets import Target, ToolCall, ToolResult, parts_of
+from pytest_toolspec.providers.writers.openai import FORMATS, takes_pattern
+from pytest_toolspec.schemas import validator, walk
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import Json, JsonObject, copy_json
+
+# What one request may hold, over all its strict tools.
+_STRICT_TOOLS = 20
+_OPTIONAL_PROPERTIES = 24
+_UNIONS = 16
+_BOUNDARY_OR_LARGE_REPEAT = re.compile(r"\\[bB]|\{(\d*,)?\d{3,}")
+
+
+def _keeps(keyword: str, value: Json, kind: str) -> bool:
+    if kind == "string" and keyword == "pattern":
+        return takes_pattern(value) and not _BOUNDARY_OR_LARGE_REPEAT.search(value)
+    if kind == "string" and keyword == "format":
+        return value in (*FORMATS, "uri")
+    return keyword == "enum" or (kind == "array" and keyword == "minItems" and value <= 1)
+
+
+def _strict_ones(tools: Iterable[Written]) -> set[int]:
+    """The cheapest first, so that as many as possible fit."""
+    costs = [_cost(tool.schema) for tool in tools]
+    shares = [optional / _OPTIONAL_PROPERTIES + unions / _UNIONS for optional, unions in costs]
+    chosen: set[int] = set()
+    optional = unions = 0
+    for index in sorted(range(len(costs)), key=shares.__getitem__):
+        more_optional, more_unions = optional + costs[index][0], unions + costs[index][1]
+        fits = more_optional <= _OPTIONAL_PROPERTIES and more_unions <= _UNIONS
+        if fits and len(chosen) < _STRICT_TOOLS:
+            chosen.add(index)
+            optional, unions = more_optional, more_unions
+    return chosen
+
+
+def _cost(schema: JsonObject) -> tuple[int, int]:
+    nodes = list(walk(schema))
+    optional = sum(
+        len(node.get("properties", ())) - len(node.get("required", ())) for node in nodes
+    )
+    return optional, sum("anyOf" in node or isinstance(node.get("type"), list) for node in nodes)
+
+
+def _envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:
+    definition: JsonObject = {
+        "name": tool.name,
+        "description": tool.description,
+        "input_schema": written.schema,
+    }
+    if strict:
+        definition["strict"] = True
+    if tool.examples and (examples := list(_valid_examples(tool, written))):
+        definition["input_examples"] = examples
+    return definition
+
+
+def _valid_examples(tool: Tool, written: Written) -> Iterator[JsonObject]:
+    """One invalid example fails the whole request. An optional part at fault is left out."""
+    # A strict schema lacks some constraints, so calls are held to the tool's own as well.
+    own = validator(tool.parameters, tool.defs, formats=True) if _is_small(written) else None
+    emitted = validator(written.schema, formats=True)
+    seen = []
+    for call in tool.examples:
+        errors = [
+            *(own.iter_errors(call) if own else ()),
+            *emitted.iter_errors(written.encode(call)),
+        ]
+        at_fault = {error.instance_path[0] for error in errors if error.instance_path}
+        example = written.encode({k: copy_json(v) for k, v in call.items() if k not in at_fault})
+        if example and example not in seen and emitted.is_valid(example):
+            seen.append(example)
+            yield example
+
+
+def _is_small(written: Written) -> bool:
+    return all(loss.kind != "cut" for loss in written.losses)
+
+
+def _calls(message: Json) -> list[ToolCall]:
+    return [
+        ToolCall(part.get("id"), part.get("name") or "", part.get("input"))
+        for part in parts_of(message, "content")
+        if part.get("type") == "tool_use"
+    ]
+
+
+def _results(results: Sequence[ToolResult]) -> list[JsonObject]:
+    blocks = [
+        {
+            "type": "tool_result",
+            "tool_use_id": r.call.id,
+            "content": r.content,
+            "is_error": not r.ok,
+        }
+        for r in results
+    ]
+    return [{"role": "user", "content": blocks}] if blocks else []
+
+
+_target = partial(Target, envelope=_envelope, calls=_calls, results=_results)
+TARGETS = (
+    _target(name="anthropic"),
+    # Tools that do not fit as strict keep the dialect, so a call decodes alike in any selection.
+    _target(
+        name="anthropic-strict",
+        dialect=StrictDialect(keeps=_keeps, all_required=False),
+        strict=True,
+        strict_ones=_strict_ones,
+    ),
+)

@@ -1,0 +1,25 @@
+"""DeepSeek, which has OpenAI's chat shapes and a strict dialect of its own."""
+
+from functools import partial
+
+from pytest_toolspec.providers.strict import StrictDialect
+from pytest_toolspec.providers.targets import Target
+from pytest_toolspec.providers.writers.openai import BOUNDS, chat_calls, chat_envelope, chat_results
+from pytest_toolspec.values import Json
+
+_FORMATS = ("email", "hostname", "ipv4", "ipv6", "uuid")
+
+
+def _keeps(keyword: str, value: Json, kind: str) -> bool:
+    if kind == "string":
+        return keyword in ("enum", "pattern") or (keyword == "format" and value in _FORMATS)
+    if keyword not in BOUNDS or kind not in ("number", "integer"):
+        return False
+    return -(2**63) <= value < 2**63 and (kind == "number" or type(value) is int)
+
+
+_target = partial(Target, envelope=chat_envelope, calls=chat_calls, results=chat_results)
+TARGETS = (
+    _target(name="deepseek"),
+    _target(name="deepseek-strict", dialect=StrictDialect(keeps=_keeps), strict=True),
+)

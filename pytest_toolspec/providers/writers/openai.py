@@ -1,0 +1,102 @@
+"""OpenAI's Chat Completions and Responses APIs."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+from pytest_toolspec.providers.dialect import Written, add_note, write_plain
+from pytest_toolspec.providers.strict import StrictDialect
+from pytest_toolspec.providers.targets import Target, ToolCall, ToolResult, parts_of
+from pytest_toolspec.schemas import compiles_in_python
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import Json, JsonObject
+
+FORMATS = ("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid")
+BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
+_LOOKAROUND_OR_BACKREFERENCE = re.compile(r"\(\?<?[=!]|\\[1-9k]")
+
+
+def takes_pattern(pattern: str) -> bool:
+    return compiles_in_python(pattern) and not _LOOKAROUND_OR_BACKREFERENCE.search(pattern)
+
+
+def _describe_patterns(schema: JsonObject) -> None:
+    if "pattern" in schema and not takes_pattern(schema["pattern"]):
+        add_note(schema, f"pattern: {schema.pop('pattern')}")
+    if "patternProperties" in schema and not all(map(takes_pattern, schema["patternProperties"])):
+        add_note(schema, f"keys match: {' or '.join(schema.pop('patternProperties'))}")
+        schema.pop("additionalProperties", None)
+
+
+def _keeps(keyword: str, value: Json, kind: str) -> bool:
+    if keyword == "enum":
+        return not any(isinstance(item, str) and re.search(r'["\r\n]', item) for item in value)
+    if kind == "string":
+        return (
+            takes_pattern(value)
+            if keyword == "pattern"
+            else keyword == "format" and value in FORMATS
+        )
+    if kind == "array":
+        return keyword in ("minItems", "maxItems")
+    return keyword in BOUNDS and kind in ("number", "integer")
+
+
+_PLAIN = partial(write_plain, adjust=_describe_patterns)
+_STRICT = StrictDialect(
+    keeps=_keeps,
+    references=True,
+    max_depth=10,
+    max_properties=5_000,
+    max_enum_values=1_000,
+    max_characters=120_000,
+    enum_fits=lambda values: len(values) <= 250 or sum(len(str(v)) for v in values) <= 15_000,
+)
+
+
+def chat_envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:
+    function = {"name": tool.name, "description": tool.description, "parameters": written.schema}
+    return {"type": "function", "function": {**function, "strict": True} if strict else function}
+
+
+def chat_calls(message: Json) -> list[ToolCall]:
+    return [
+        ToolCall(part.get("id"), function.get("name") or "", function.get("arguments"))
+        for part in parts_of(message, "choices", "message", "tool_calls")
+        if isinstance(function := part.get("function"), dict)
+    ]
+
+
+def chat_results(results: Sequence[ToolResult]) -> list[JsonObject]:
+    return [{"role": "tool", "tool_call_id": r.call.id, "content": r.content} for r in results]
+
+
+def _responses_envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:
+    # Left unsaid, `strict` makes the server try to rewrite the schema.
+    function = chat_envelope(tool, written, strict)["function"]
+    return {"type": "function", **function, "strict": strict}
+
+
+def _responses_calls(message: Json) -> list[ToolCall]:
+    return [
+        ToolCall(part.get("call_id"), part.get("name") or "", part.get("arguments"))
+        for part in parts_of(message, "output")
+        if part.get("type") == "function_call"
+    ]
+
+
+def _responses_results(results: Sequence[ToolResult]) -> list[JsonObject]:
+    kind = "function_call_output"
+    return [{"type": kind, "call_id": r.call.id, "output": r.content} for r in results]
+
+
+_chat = partial(Target, envelope=chat_envelope, calls=chat_calls, results=chat_results)
+_responses = partial(
+    Target, envelope=_responses_envelope, calls=_responses_calls, results=_responses_results
+)
+TARGETS = (
+    _chat(name="openai", dialect=_PLAIN),
+    _chat(name="openai-strict", dialect=_STRICT, strict=True),
+    _responses(name="openai-responses", dialect=_PLAIN),
+    _responses(name="openai-responses-strict", dialect=_STRICT, strict=True),
+)

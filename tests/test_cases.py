@@ -1,0 +1,95 @@
+"""The conformance cases of corpora/cases, against our own converter."""
+
+import json
+from email.parser import BytesParser
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+import jsonschema
+import pytest
+
+import pytest_toolspec
+from pytest_toolspec import CallRefused, load
+from tests.support import ROOT
+
+
+def cases(file, having):
+    entries = json.loads((ROOT / "corpora" / "cases" / file).read_text(encoding="utf-8"))
+    return [pytest.param(case, id=case["id"]) for case in entries if having in case]
+
+
+def tools_of(case, folder):
+    if "spec" in case:
+        return load(case["spec"], **case.get("options", {}))
+    for name, text in case["files"].items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return load(folder / next(iter(case["files"])), **case.get("options", {}))
+
+
+def decoded(url):
+    parts = urlsplit(url)
+    segments = [unquote(segment) for segment in parts.path.split("/")]
+    return parts.scheme, parts.netloc, segments, parse_qsl(parts.query, keep_blank_values=True)
+
+
+def assert_built(request, expected):
+    assert request.method == expected["method"]
+    assert decoded(str(request.url)) == decoded(expected["url"])
+    for name, value in expected.get("headers", {}).items():
+        assert request.headers[name] == value
+    if "json" in expected:
+        # As text, so that 3.0 is not 3 and false is not 0.
+        sent, meant = json.loads(request.content), expected["json"]
+        assert json.dumps(sent, sort_keys=True) == json.dumps(meant, sort_keys=True)
+    if "form" in expected:
+        assert [list(pair) for pair in parse_qsl(request.content.decode())] == expected["form"]
+    if "multipart" in expected:
+        head = f"Content-Type: {request.headers['Content-Type']}\r\n\r\n".encode()
+        parts = BytesParser().parsebytes(head + request.content).get_payload()
+        names = [part.get_param("name", header="Content-Disposition") for part in parts]
+        sent = [[name, part.get_payload()] for name, part in zip(names, parts, strict=True)]
+        assert sent == expected["multipart"]
+    if "text" in expected:
+        assert request.content.decode() == expected["text"]
+    if expected.get("no_body"):
+        assert request.content == b""
+
+
+@pytest.mark.parametrize("case", cases("field.json", "calls"))
+def test_calls(case, tmp_path):
+    tools = tools_of(case, tmp_path)
+    for call in case["calls"]:
+        arguments = call["tool"], call["arguments"], case.get("credentials")
+        if "refused" in call:
+            with pytest.raises(CallRefused) as refusal:
+                tools.request(*arguments)
+            assert call["refused"] in str(refusal.value)
+        else:
+            assert_built(tools.request(*arguments), call["request"])
+
+
+@pytest.mark.parametrize("case", cases("styles.json", "calls"))
+def test_styles(case, tmp_path):
+    for call in case["calls"]:
+        request = tools_of(case, tmp_path).request(call["tool"], call["arguments"])
+        assert str(request.url) == call["request"]["url"]
+        assert_built(request, call["request"])
+
+
+@pytest.mark.parametrize("case", cases("field.json", "schemas"))
+def test_schemas(case, tmp_path):
+    definitions = {each["name"]: each for each in tools_of(case, tmp_path).definitions("anthropic")}
+    for expected in case["schemas"]:
+        definition = definitions[expected["tool"]]
+        is_valid = jsonschema.Draft202012Validator(definition["input_schema"]).is_valid
+        assert [call for call in expected["accepts"] if not is_valid(call)] == []
+        assert [call for call in expected["rejects"] if is_valid(call)] == []
+        assert [text for text in expected["lacks"] if text in json.dumps(definition)] == []
+
+
+@pytest.mark.parametrize("case", cases("field.json", "findings"))
+def test_findings(case, tmp_path):
+    findings = pytest_toolspec.check(tools_of(case, tmp_path))
+    found = [{"check": f.check, "severity": f.severity, "operation": f.operation} for f in findings]
+
+    assert [finding for finding in case["findings"] if finding not in found] == []
+    assert case["findings"] or [f for f in findings if f.severity == "error"] == []
