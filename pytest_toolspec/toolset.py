@@ -1,7 +1,7 @@
 """`load` and `Toolset`: the tools of a spec, their definitions, and their requests."""
 
 import gc
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,7 @@ class Toolset:
     ) -> None:
         self._tools = {tool.name: tool for tool in tools}
         self._written: dict[tuple[str, int], Written] = {}
-        self._strict_names: dict[str, set[str]] = {}
+        self._not_strict: dict[str, dict[str, None]] = {}
         self.settings = settings
         self.spec = spec
         self.target = target
@@ -78,7 +78,18 @@ class Toolset:
 
     def definition(self, name: str, target: str | None = None) -> JsonObject:
         tool, chosen = self[name], self._target(target)
-        return chosen.envelope(tool, chosen.dialect(tool), self._is_strict(name, chosen))
+        strict = chosen.strict and name not in self.not_strict(chosen.name)
+        return chosen.envelope(tool, chosen.dialect(tool), strict)
+
+    def not_strict(self, target: str) -> Collection[str]:
+        """The tools that a target's limits for one request leave unmarked as strict."""
+        chosen = get_target(target)
+        if chosen.strict_ones and target not in self._not_strict:
+            fitting = chosen.strict_ones(map(chosen.dialect, self))
+            self._not_strict[target] = {
+                n: None for i, n in enumerate(self._tools) if i not in fitting
+            }
+        return self._not_strict.get(target, {}).keys()
 
     def written(self, name: str, target: str) -> Written:
         """A tool's schema in a target's dialect, with the way back. It is shared: read only."""
@@ -133,14 +144,6 @@ class Toolset:
         if (key := (tool.name, id(dialect))) not in self._written:
             self._written[key] = dialect(tool)
         return self._written[key]
-
-    def _is_strict(self, name: str, target: Target) -> bool:
-        if target.strict_ones is None:
-            return target.strict
-        if target.name not in self._strict_names:
-            chosen = target.strict_ones(map(target.dialect, self))
-            self._strict_names[target.name] = {n for i, n in enumerate(self._tools) if i in chosen}
-        return name in self._strict_names[target.name]
 
 
 def load(source: Source, **settings: Any) -> Toolset:

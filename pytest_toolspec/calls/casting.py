@@ -87,7 +87,8 @@ def _rearranged(
 ) -> JsonObject:
     """Move each value that was written under another name, or in another place, to its own."""
     declared = tool.parameters["properties"]
-    taken = {a.wire_name for a in tool.arguments if a.location != "body"} | _secrets(tool)
+    taken = {a.wire_name for a in tool.arguments if a.location != "body"}
+    taken |= {credential.name for credential in tool.all_credentials}
     body = next((a.name for a in tool.offered if a.location == "body"), None)
     fields = _field_names(tool, declared[body]) if body else set()
     result = {name: value for name, value in given.items() if name in declared}
@@ -153,10 +154,6 @@ def _field_names(tool: Tool, body: JsonObject) -> set[str]:
             pending += branches_of(schema) if is_union(schema) else []
             names |= {*schema.get("properties", ()), *schema.get(READ_ONLY, ())}
     return names
-
-
-def _secrets(tool: Tool) -> set[str]:
-    return {c.name for group in (*tool.security, tool.credentials) for c in group}
 
 
 def _body_faults(tool: Tool, arguments: JsonObject, caster: Caster) -> Iterator[Fault]:

@@ -136,10 +136,9 @@ class _Draft:
 
     def _names_in(self, location: str) -> set[str]:
         tool = self.tool
-        secrets = (c for group in (*tool.security, tool.credentials) for c in group)
         names = {argument.wire_name for argument in tool.arguments if argument.location == location}
         fixed = {unquote(pair.partition("=")[0]) for pair in self._fixed_query.split("&") if pair}
-        return names | fixed | {secret.name for secret in secrets if secret.location == location}
+        return names | fixed | {c.name for c in tool.all_credentials if c.location == location}
 
     def add_callers(self, headers: Mapping[str, str], credentials: Credentials) -> None:
         """These come last, so that no argument can replace them."""

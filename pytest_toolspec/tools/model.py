@@ -83,6 +83,10 @@ class Tool:
         return f"{self.method} {self.path}"
 
     @property
+    def all_credentials(self) -> tuple[Credential, ...]:
+        return tuple(each for group in (self.credentials, *self.security) for each in group)
+
+    @property
     def offered(self) -> tuple[Argument, ...]:
         """The arguments that the model writes."""
         return tuple(argument for argument in self.arguments if argument.supplier == "model")

@@ -56,11 +56,13 @@ def _envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:
         "description": tool.description,
         "input_schema": written.schema,
     }
-    if strict:
-        definition["strict"] = True
     if tool.examples and (examples := list(_valid_examples(tool, written))):
         definition["input_examples"] = examples
     return definition
+
+
+def _strict_envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:
+    return {**_envelope(tool, written, strict), "strict": strict}
 
 
 def _valid_examples(tool: Tool, written: Written) -> Iterator[JsonObject]:
@@ -106,13 +108,14 @@ def _results(results: Sequence[ToolResult]) -> list[JsonObject]:
     return [{"role": "user", "content": blocks}] if blocks else []
 
 
-_target = partial(Target, envelope=_envelope, calls=_calls, results=_results)
+_target = partial(Target, calls=_calls, results=_results)
 TARGETS = (
-    _target(name="anthropic"),
+    _target(name="anthropic", envelope=_envelope),
     # Tools that do not fit as strict keep the dialect, so a call decodes alike in any selection.
     _target(
         name="anthropic-strict",
         dialect=StrictDialect(keeps=_keeps, all_required=False),
+        envelope=_strict_envelope,
         strict=True,
         strict_ones=_strict_ones,
     ),

@@ -1,0 +1,52 @@
+"""The `toolspec` command."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from pytest_toolspec.errors import SpecError
+
+# Each is imported when it is asked for, so that `generate` does not wait for `grade`.
+_COMMANDS = {
+    "generate": "tools:generate",
+    "list": "tools:list_tools",
+    "show": "tools:show",
+    "request": "request:request",
+    "explain": "explain:explain",
+    "init": "init:init",
+    "merge": "merge:merge",
+    "corpus": "corpus:corpus",
+    "grade": "grade:grade",
+}
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, _, name = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SpecError as error:
+            raise _BadInput(str(error)) from None
+
+
+@click.group("toolspec", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="pytest-toolspec")
+def main() -> None:
+    """Make function-calling tools from an OpenAPI spec. To test them, run `pytest --toolspec`.
+
+    Settings come from [tool.toolspec] of pyproject.toml, or from toolspec.toml.
+    """

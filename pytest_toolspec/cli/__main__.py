@@ -1,0 +1,3 @@
+from pytest_toolspec.cli import main
+
+main(prog_name="toolspec")

@@ -1,0 +1,50 @@
+"""What the commands on tools share: finding the spec, and printing."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.settings import updated
+from pytest_toolspec.settings_file import find_settings, resolve_spec
+from pytest_toolspec.toolset import Toolset, load_toolset
+from pytest_toolspec.values import suggestion
+
+target_option = click.option(
+    "--target",
+    "-t",
+    metavar="TARGET",
+    help="openai, openai-responses, anthropic or deepseek, each also with -strict; gemini, mcp "
+    "or bedrock.",
+)
+
+
+def open_tools(source: str | None, targets: Sequence[str] = ()) -> Toolset:
+    """The tools of a spec or a manifest; with no source, of the one spec that settings list."""
+    found = find_settings(Path.cwd())
+    if source is None:
+        if len(found.specs) != 1:
+            raise click.UsageError(f"Name a spec: the settings list {len(found.specs) or 'none'}.")
+        source = found.specs[0]
+    settings = found.settings_for(resolve_spec(source, Path.cwd()))
+    if source.lower().endswith("manifest.json"):
+        return Toolset.from_manifest(source)
+    return load_toolset(source, updated(settings, {"targets": list(targets) or None}))
+
+
+def first_target(toolset: Toolset) -> str:
+    return toolset.target or toolset.settings.targets[0]
+
+
+def require_tool(toolset: Toolset, name: str) -> None:
+    if name not in toolset:
+        hint = suggestion(name, (tool.name for tool in toolset))
+        raise SpecError(f"no tool is called {name!r}.{hint}")
+
+
+def say(text: str) -> None:
+    """Print UTF-8 in any locale. Control characters from a spec are shown, not obeyed."""
+    shown = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: f"\\u{ord(m[0]):04x}", text)
+    click.echo(shown.encode(errors="backslashreplace"))

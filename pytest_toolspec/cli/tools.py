@@ -1,0 +1,92 @@
+"""`toolspec generate`, `list` and `show`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from pytest_toolspec.cli.options import first_target, open_tools, require_tool, say, target_option
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.files import write_atomically
+from pytest_toolspec.manifest import generated_files
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import estimate_tokens
+
+
+@click.command()
+@click.argument("spec", required=False)
+@click.option(
+    "--target",
+    "-t",
+    "targets",
+    multiple=True,
+    metavar="TARGET",
+    help="The provider to write for. Repeats, or takes commas. Default: the `targets` setting.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to write to. Default: the `generated` setting.",
+)
+def generate(spec: str | None, targets: tuple[str, ...], output: Path | None) -> None:
+    """Write tools.json and manifest.json.
+
+    tools.json is the list of definitions to give the model. manifest.json is all that
+    Toolset.from_manifest needs to build their requests. With several targets, each gets a folder.
+
+    SPEC is a file or a URL. It can be left out if the settings list one.
+    """
+    named = list(dict.fromkeys(name.strip() for group in targets for name in group.split(",")))
+    toolset = open_tools(spec, named)
+    if not (folder := output or toolset.settings.generated):
+        raise click.UsageError("Give --output, or set `generated` in the settings.")
+    chosen = named or toolset.settings.targets
+    for name, text in generated_files(toolset, chosen).items():
+        try:
+            write_atomically(path := Path(folder, name), text)
+        except OSError as error:
+            raise SpecError(f"cannot be written: {error.strerror}", str(path)) from None
+        say(f"Wrote {path}")
+    for target in chosen:
+        _report_strictness(toolset, target)
+
+
+def _report_strictness(toolset: Toolset, target: str) -> None:
+    if loose := list(toolset.not_strict(target)):
+        names = ", ".join(loose[:5]) + (f" and {len(loose) - 5} more" if len(loose) > 5 else "")
+        say(f"{target}: past its limits for one request, so not marked strict: {names}")
+
+
+@click.command("list")
+@click.argument("spec", required=False)
+@target_option
+def list_tools(spec: str | None, target: str | None) -> None:
+    """List the tools, with the tokens that each is estimated to cost.
+
+    SPEC is a file, a URL or a manifest.json. It can be left out if the settings list one.
+    """
+    toolset = open_tools(spec)
+    target = target or first_target(toolset)
+    tokens = [estimate_tokens(definition) for definition in toolset.definitions(target)]
+    width = max(len(name) for name in ["TOOL", *(tool.name for tool in toolset)])
+    rows = [f"{'TOOL':<{width}}  {'TOKENS':>7}  OPERATION"]
+    for tool, cost in zip(toolset, tokens, strict=True):
+        rows.append(f"{tool.name:<{width}}  {cost:>7,}  {' '.join(tool.label.split())}")
+    count = f"{len(toolset):,} tool{'s' * (len(toolset) != 1)}"
+    say("\n".join([*rows, f"{count}, about {sum(tokens):,} tokens for {target}"]))
+
+
+@click.command()
+@click.argument("spec")
+@click.argument("tool")
+@target_option
+def show(spec: str, tool: str, target: str | None) -> None:
+    """Print one tool's definition, as the model sees it.
+
+    SPEC is a file, a URL or a manifest.json.
+    """
+    toolset = open_tools(spec)
+    require_tool(toolset, tool)
+    definition = toolset.definition(tool, target or first_target(toolset))
+    say(json.dumps(definition, ensure_ascii=False, indent=2))
