@@ -30,5 +30,5 @@ def candidates(
 def _mentions_our_table(data: bytes) -> bool:
     """Judged unparsed, since a pyproject.toml that is not ours must never stop a test run."""
     text = b"\n" + data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
-    table = rb"\n[ \t\[]*(tool[. \"']+(pytest[-_])?)?toolspec\b"
+    table = rb"\n[ \t\[]*(tool[. \"']+(pytest[-_])?toolspec\b|toolspec *(\.|= *\{))"
     return b"toolspec" in text and re.search(table, text) is not None

@@ -31,6 +31,7 @@ class Result:
     rerun: str = ""
     examples: int = 0
     calls: int = 0
+    habits: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,6 +61,13 @@ def classify(name: str, schema: JsonObject, description: str = "") -> Certainty 
     return "credential" if _DESCRIBES_SECRET.search(opening) else "ambiguous"
 
 
+def is_callers_token(name: str, schema: JsonObject) -> bool:
+    """Whether a form field is described as the caller's own key, as opposed to a user's password."""
+    description = schema.get("description", "")
+    is_token = re.search(r"(?i)(token|key)$", name) and _DESCRIBES_SECRET.search(description[:160])
+    return bool(is_token) and classify(name, schema, description) == "credential"
+
+
 def _may_hold_secret(schema: JsonObject) -> bool:
     declared = schema.get("type", "string")
     is_text = declared == "string" or (isinstance(declared, list) and "string" in declared)

@@ -63,8 +63,10 @@ def invalid(site: Site, keyword: str) -> Breach:
 
 
 def _faults(outline: Outline, draft: str) -> Iterator[tuple[Site, str]]:
-    # The meta-schema's own errors often stop at an `anyOf`, far above the fault.
-    if not _meta_validator(draft).is_valid(outline.root.schema):
+    # A reference may lead to a place that the meta-schema does not look at.
+    tops = {outline.root, *outline.targets.values()}
+    if not all(_meta_validator(draft).is_valid(top.schema) for top in tops):
+        # The meta-schema's own errors often stop at an `anyOf`, far above the fault.
         for site in outline.sites:
             yield from ((site, key) for key in site.schema if not _allows(draft, site, key))
 

@@ -1,0 +1,1 @@
+"""The checks that come with the package. Each `Check` in a module here is in the catalogue."""

@@ -1,0 +1,148 @@
+"""`header-leakage` for definitions under test: credentials as arguments, and secrets in text."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from pytest_toolspec.checks.definitions_source import Remark
+from pytest_toolspec.checks.secrets import secrets_in, secrets_in_value
+from pytest_toolspec.findings import Severity
+from pytest_toolspec.providers.rules import Definition, Keys, Site
+from pytest_toolspec.schemas import branches_of, ref_name
+from pytest_toolspec.settings import Settings, glob_matches
+from pytest_toolspec.tools.credentials import Certainty, classify
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import Json
+
+_LOCATION = "header|query|cookie"
+_LOCATION_AFFIX = re.compile(rf"^({_LOCATION})[_.]+|_+({_LOCATION})$")
+_PARAMETER_GROUP = re.compile(rf"({_LOCATION}|auth|credential)s?|({_LOCATION})?param(eter)?s")
+_STORED_SECRET = re.compile(r".*(password|passwd|passphrase|secret)")
+_STORES = re.compile(r"creat|regist|signup|add|new|updat|set|chang|edit|patch|put|post|invit")
+
+_error = partial(Remark, "header-leakage", Severity.ERROR)
+_warning = partial(Remark, "header-leakage", Severity.WARNING)
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _spellings(name: str) -> set[str]:
+    """Converters mark a parameter's place in its name: `header_token`, `token__query`."""
+    return {_fold(name), _fold(_LOCATION_AFFIX.sub("", name))}
+
+
+class LeakFinder:
+    """With a toolset, it knows the spec's credentials, and which arguments are plain data."""
+
+    def __init__(self, settings: Settings, toolset: Toolset | None) -> None:
+        self._settings = settings
+        self._tools = {
+            _fold(name): tool
+            for tool in toolset or ()
+            for name in (tool.operation_id or tool.name, tool.name)
+        }
+        credentials = [*toolset.spec.schemes.values()] if toolset and toolset.spec else []
+        for tool in toolset or ():
+            credentials += [*tool.credentials, *(each for way in tool.security for each in way)]
+        self._credentials = {_fold(name) for each in credentials for name in (each.name, each.key)}
+
+    def tool_for(self, definition: Definition) -> Tool | None:
+        """The spec's tool that a definition stands for."""
+        return self._tools.get(_fold(definition.name or ""))
+
+    def leaks(self, definition: Definition) -> Iterator[Remark]:
+        yield from self._exposed_credentials(definition)
+        for keys, kind, place in _secrets(definition):
+            message = f"what looks like {kind} would reach the model in {place}"
+            fix = "Replace it with a placeholder, and revoke it if it is real."
+            yield _error(message, fix, keys, "a secret in a definition")
+
+    def _exposed_credentials(self, definition: Definition) -> Iterator[Remark]:
+        fix = "Remove the argument, and add the credential where the request is sent."
+        for site in _parameters(definition):
+            certainty = self._certainty(site, definition)
+            if certainty == "credential":
+                message = f"the argument {site.argument!r} asks the model for a credential"
+                yield _error(message, fix, site.at, "a credential is an argument")
+            elif certainty == "ambiguous":
+                message = f"the argument {site.argument!r} may ask the model for a credential"
+                advice = f"{fix} If it is none, name it in 'ordinary_parameters'."
+                yield _warning(message, advice, site.at, "an ambiguous name")
+
+    def _certainty(
+        self, site: Site, definition: Definition
+    ) -> Certainty | None:
+        name = str(site.at[-1])
+        if _named_by(self._settings.ordinary_parameters, name):
+            return None
+        if _named_by(self._settings.credential_parameters, name):
+            return "credential"
+        tool = self.tool_for(definition)
+        if tool is not None and _fold(name) in _data_names(tool):
+            return None
+        if not self._credentials.isdisjoint(_spellings(name)):
+            return "credential"
+        description = site.schema.get("description")
+        bare = _LOCATION_AFFIX.sub("", name)
+        certainty = classify(bare, site.schema, description if isinstance(description, str) else "")
+        if certainty and bare == name == site.argument and _STORED_SECRET.fullmatch(_fold(name)):
+            # Many converters merge the body into the arguments, so this may be a new user's.
+            if _fold(name).startswith(("x", "api")):
+                return certainty
+            return None if _STORES.search(_fold(definition.name or "")) else "ambiguous"
+        return certainty
+
+
+def _named_by(patterns: tuple[str, ...], name: str) -> bool:
+    return any(glob_matches(pattern.casefold(), name.casefold()) for pattern in patterns)
+
+
+def _data_names(tool: Tool) -> set[str]:
+    """What the spec's own tool takes from the model: its arguments and its body's fields."""
+    names = {name for each in tool.offered for name in (each.name, each.wire_name)}
+    for argument in tool.offered:
+        if argument.location == "body":
+            names.update(_field_names(tool.parameters["properties"][argument.name], tool))
+    return set(map(_fold, names))
+
+
+def _field_names(schema: Json, tool: Tool) -> Iterator[str]:
+    pending, seen = [schema], set()
+    while pending:
+        node = pending.pop()
+        yield from node.get("properties", ())
+        pending += branches_of(node)
+        if "$ref" in node and (name := ref_name(node)) not in seen:
+            seen.add(name)
+            pending.append(tool.defs[name])
+
+
+def _parameters(definition: Definition) -> Iterator[Site]:
+    """The top-level arguments, and those in a group such as `headers`. Never a body's fields."""
+    if (outline := definition.outline) is None:
+        return
+    pending, seen = [outline.root], {outline.root}
+    while pending:
+        for part in outline.parts(pending.pop()):
+            is_argument = part.role == "properties"
+            if is_argument:
+                yield part
+            if part not in seen and (
+                not is_argument or _PARAMETER_GROUP.fullmatch(_fold(str(part.at[-1])))
+            ):
+                seen.add(part)
+                pending.append(part)
+
+
+def _secrets(definition: Definition) -> Iterator[tuple[Keys, str, str]]:
+    """Where each secret stands, its kind, and that place in words."""
+    for field in ("title", "description", "input_examples"):
+        for keys, kind in secrets_in_value(definition.fields.get(field), definition.at(field)):
+            yield keys, kind, f"the tool's {field!r}"
+    for site in definition.outline.sites if definition.outline else ():
+        name = str(site.at[-1]) if site.role == "properties" else ""
+        for below, kind in secrets_in(site.schema, name):
+            yield (*site.at, *below), kind, f"the {below[0]!r} of {site.argument or 'the schema'!r}"

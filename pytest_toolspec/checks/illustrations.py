@@ -1,0 +1,182 @@
+"""The examples and defaults that a tool's requests reach, and which of them do not fit."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from pytest_toolspec.checks.misfits import Fitter, Misfit
+from pytest_toolspec.checks.model import Audit
+from pytest_toolspec.reach import Reach
+from pytest_toolspec.schemas import HOLDERS, children, ref_name, types_of
+from pytest_toolspec.spec.locations import Location, Node, origin
+from pytest_toolspec.spec.model import Body, Parameter
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import Json, JsonObject
+
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t", "label": "."}
+
+
+class BadValue(NamedTuple):
+    kind: str
+    """`example` or `default`."""
+    at: Location
+    name: str
+    """Of the parameter, property or named schema; empty for a body."""
+    misfits: list[Misfit]
+
+
+class _Contents(NamedTuple):
+    """What one schema holds, references not followed."""
+
+    illustrated: list[tuple[str, JsonObject]]
+    """The subschemas that have an example or default, each after its name."""
+    references: list[str]
+
+
+class Illustrations:
+    def __init__(self, audit: Audit) -> None:
+        assert audit.spec is not None
+        self._spec = audit.spec
+        self._fitter = Fitter(self._spec.defs)
+        self._named = {name: self._contents(name, each) for name, each in self._spec.defs.items()}
+        self._edges = {name: contents.references for name, contents in self._named.items()}
+        illustrated = {name for name, contents in self._named.items() if contents.illustrated}
+        self._to_illustrated = Reach(self._edges, illustrated)
+
+    def exist_for(self, tool: Tool) -> bool:
+        for name, part in _request_parts(tool):
+            illustrated, references = self._contents(name, part.schema)
+            leads = any(map(self._to_illustrated.leads_to_any, references))
+            if part.examples or illustrated or leads:
+                return True
+        return False
+
+    def bad_for(self, tool: Tool) -> Iterator[BadValue]:
+        reached: list[str] = []
+        for name, part in _request_parts(tool):
+            illustrated, references = self._contents(name, part.schema)
+            reached += references
+            yield from self._bad_within(illustrated)
+            for node in part.examples:
+                if misfits := self._example_misfits(node.value, part):
+                    yield BadValue("example", node.at, name, misfits)
+        for name in self._to_bad.marked_from(reached):
+            yield from self._bad_by_name[name]
+
+    @cached_property
+    def _bad_by_name(self) -> dict[str, list[BadValue]]:
+        found = ((name, self._bad_within(each.illustrated)) for name, each in self._named.items())
+        return {name: bad for name, values in found if (bad := list(values))}
+
+    @cached_property
+    def _to_bad(self) -> Reach[str]:
+        return Reach(self._edges, self._bad_by_name)
+
+    def _contents(self, name: str, schema: JsonObject) -> _Contents:
+        contents, pending = _Contents([], []), [(name, schema)]
+        for name, node in pending:
+            if "default" in node or "examples" in node:
+                contents.illustrated.append((name, node))
+            if "$ref" in node:
+                contents.references.append(ref_name(node))
+            for keys, child in () if HOLDERS.isdisjoint(node) else children(node):
+                if keys[0] != "properties":
+                    pending.append((name, child))
+                elif not self._fitter.has("readOnly", child):
+                    pending.append((str(keys[1]), child))
+        return contents
+
+    def _bad_within(self, illustrated: list[tuple[str, JsonObject]]) -> Iterator[BadValue]:
+        for name, schema in illustrated:
+            values = [("example", value) for value in schema.get("examples", ())]
+            values += [("default", schema["default"])] if "default" in schema else []
+            for index, (kind, value) in enumerate(values):
+                if self._says_nothing(value, schema):
+                    continue
+                if misfits := self._fitter.misfits(value, schema, shared=True):
+                    written = self._written(schema)
+                    if not self._fits_as_parent(value, written):
+                        yield BadValue(kind, _place(written, kind, index), name, misfits)
+
+    def _says_nothing(self, value: Json, schema: JsonObject) -> bool:
+        """Null stands for "none", and neither a file nor XML can be written as its schema says."""
+        if isinstance(value, str) and value.lstrip().startswith("<"):
+            return "string" not in self._types(schema)
+        return value is None or schema.get("format") == "binary"
+
+    def _written(self, schema: JsonObject) -> Node:
+        return self._spec.references.node(origin(schema) or self._spec.root.at)
+
+    def _fits_as_parent(self, value: Json, written: Node) -> bool:
+        """A parent's own example need not be one of the subtypes that we offer in its place."""
+        if not written.has("discriminator") or written.has("oneOf") or written.has("anyOf"):
+            return False
+        parent = {key: item for key, item in written.value.items() if key != "discriminator"}
+        schema = self._spec.translate(Node(parent, written.at))
+        return not Fitter(self._spec.defs).misfits(value, schema, shared=True)
+
+    def _example_misfits(self, value: Json, part: Parameter | Body) -> list[Misfit]:
+        is_text = isinstance(value, str)
+        if value is None or (isinstance(part, Body) and is_text and part.kind in ("form", "multipart")):
+            return []
+        misfits = self._fitter.misfits(value, part.schema)
+        if misfits and isinstance(part, Parameter):
+            if is_text and "object" in self._types(part.schema) and not part.media_type:
+                # Each style writes an object in its own way, and none can be told from a slip.
+                return [] if re.search(r"[=,{]", value) else misfits
+            if any(not self._fitter.misfits(each, part.schema) for each in _readings(value, part)):
+                return []
+        return misfits
+
+    def _types(self, schema: JsonObject) -> set[str]:
+        parts = self._fitter.parts(schema, branches=True)
+        return {name for part in parts for name in types_of(part)}
+
+
+def _request_parts(tool: Tool) -> Iterator[tuple[str, Parameter | Body]]:
+    """The parameters and the body whose schemas say what is sent, each after its name."""
+    if (operation := tool.operation) is None:
+        return
+    open_to_choice = {(a.location, a.wire_name) for a in tool.arguments if a.supplier != "fixed"}
+    for parameter in operation.parameters:
+        if (parameter.location, parameter.name) in open_to_choice:
+            yield parameter.name, parameter
+    if (body := operation.body) and body.kind != "binary":
+        # The schema of an XML body describes the document, while the model writes its text.
+        if body.kind != "text" or body.schema.get("type") == "string":
+            yield "", body
+
+
+def _place(schema: Node, kind: str, index: int) -> Location:
+    """Translation puts `example` before the entries of `examples`."""
+    if kind == "default" or (index == 0 and schema.has("example")):
+        return schema.at / kind
+    return schema.at / "examples" / (index - schema.has("example"))
+
+
+def _readings(value: Json, parameter: Parameter) -> Iterator[Json]:
+    """The values that would be sent just as this example is written."""
+    if isinstance(value, dict):
+        return
+    if isinstance(value, list):
+        texts = [item if isinstance(item, str) else json.dumps(item) for item in value]
+        if not any(isinstance(item, dict | list) for item in value):
+            yield from (texts, [_parsed(text) for text in texts])
+        return
+    written = value if isinstance(value, str) else json.dumps(value)
+    labels = rf"(^[?;]?|[&;]){re.escape(parameter.name)}=|^\." if parameter.style == "label" else (
+        rf"(^[?;]?|[&;]){re.escape(parameter.name)}="
+    )
+    text = unquote(re.sub(labels, lambda match: "," * bool(match.start()), written))
+    items = re.split(f"[,{_DELIMITERS.get(parameter.style, '')}] ?", text)
+    yield from (text, _parsed(text), items, [_parsed(item) for item in items], [text])
+
+
+def _parsed(text: str) -> Json:
+    try:
+        return json.loads(text, parse_constant=str) if len(text) < 10_000 else text
+    except (ValueError, RecursionError):
+        return text

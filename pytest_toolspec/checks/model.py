@@ -1,0 +1,110 @@
+"""The form of a check: a function that yields flaws, documented by its docstring."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, TypeAlias, TypeVar
+
+from pytest_toolspec.findings import Severity
+from pytest_toolspec.spec.locations import Location
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.toolset import Toolset
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """What a check yields. With the check, tool, file and line added, it is a `Finding`."""
+
+    message: str
+    _: KW_ONLY
+    fix: str = ""
+    at: Location | None = None
+    """By default the tool's operation, or the top of the spec."""
+    evidence: str = ""
+    cause: str = ""
+    """What flaws that are mended together share. By default the check's summary."""
+    subject: str = ""
+    """Tells apart the flaws of one check on one tool, however the spec is reordered."""
+    severity: str | None = None
+    """By default the check's."""
+
+
+class Audit:
+    """What a check may look at."""
+
+    def __init__(self, toolset: Toolset) -> None:
+        self.toolset = toolset
+        self.spec = toolset.spec
+        """None for tools from a manifest or from Python functions."""
+        self.settings = toolset.settings
+        self.targets = (toolset.target,) if toolset.target else toolset.settings.targets
+        self._results: dict[Callable[[Audit], Any], Any] = {}
+
+    def once(self, compute: Callable[["Audit"], _Result]) -> _Result:
+        """`compute(audit)`, worked out once for all the tools."""
+        if compute not in self._results:
+            self._results[compute] = compute(self)
+        result: _Result = self._results[compute]
+        return result
+
+
+OnTool: TypeAlias = Callable[[Tool, Audit], Iterable[Flaw]]
+OnSpec: TypeAlias = Callable[[Audit], Iterable[Flaw]]
+Applies: TypeAlias = Callable[[Tool, Audit], bool]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    id: str
+    documentation: str
+    """Markdown. Its first paragraph is the summary."""
+    severity: Severity
+    on_tool: OnTool | None = None
+    on_spec: OnSpec | None = None
+    applies: Applies | None = None
+    """Whether a tool has anything for the check to look at."""
+    needs_spec: bool = False
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.documentation.partition("\n\n")[0].split())
+
+    def is_for(self, tool: Tool | None, audit: Audit) -> bool:
+        if self.needs_spec and audit.spec is None:
+            return False
+        if tool is None:
+            return self.on_spec is not None
+        return self.on_tool is not None and (self.applies is None or self.applies(tool, audit))
+
+    def flaws(self, tool: Tool | None, audit: Audit) -> Iterable[Flaw]:
+        if tool is None:
+            return self.on_spec(audit) if self.on_spec else ()
+        return self.on_tool(tool, audit) if self.on_tool else ()
+
+
+def tool_check(
+    *,
+    severity: str = "error",
+    applies: Applies | None = None,
+    on_spec: OnSpec | None = None,
+    needs_spec: bool = False,
+) -> Callable[[OnTool], Check]:
+    """Make a check of a function `(tool, audit)`. `needs_tag` gets the id `needs-tag`.
+
+    `on_spec` yields the flaws of the same check that belong to no one tool.
+    """
+    parts = {"applies": applies, "on_spec": on_spec, "needs_spec": needs_spec}
+    return lambda function: declared(function, severity, on_tool=function, **parts)
+
+
+def spec_check(*, severity: str = "error", needs_spec: bool = False) -> Callable[[OnSpec], Check]:
+    """Make a check of a function `(audit)`, to run once for all the tools."""
+    return lambda function: declared(function, severity, on_spec=function, needs_spec=needs_spec)
+
+
+def declared(function: Callable[..., object], severity: str = "error", **parts: Any) -> Check:
+    check_id = function.__name__.strip("_").replace("_", "-")
+    documentation = inspect.getdoc(function) or check_id
+    return Check(id=check_id, documentation=documentation, severity=Severity(severity), **parts)

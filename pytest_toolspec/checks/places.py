@@ -1,0 +1,64 @@
+"""Names for places in a spec that hold however it is reordered."""
+
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from pytest_toolspec.checks.model import Audit
+from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.spec.validity.inventory import Inventory
+from pytest_toolspec.tools.model import Tool
+
+
+def inventory(audit: Audit) -> Inventory:
+    assert audit.spec is not None
+    return Inventory(audit.spec)
+
+
+def place_name(at: Location | None, tool: Tool | None, audit: Audit) -> str:
+    """A pointer with no array index, from the tool's operation if it lies within it."""
+    if at is None or audit.spec is None:
+        return ""
+    start = _own_part(at, tool) or Location(at.file)
+    keys = at.keys[len(start.keys) :]
+    name = "/".join(_stable_keys(audit.spec.references.node(start), keys, audit.spec))
+    if start.pointer or at.file == audit.spec.file or _own_part(at, tool):
+        return name
+    return f"{PurePath(at.file).name}#/{name}".removesuffix("#/")
+
+
+def cause_at(problem: str, at: Location | None, tool: Tool | None, audit: Audit) -> str:
+    """A shared place is a cause of its own; slips within operations go together by kind."""
+    if at is None or audit.spec is None or _own_part(at, tool):
+        return problem
+    return f"{place_name(at, None, audit)}: {problem}".removeprefix(": ")
+
+
+def _own_part(at: Location, tool: Tool | None) -> Location | None:
+    if tool is None or tool.operation is None:
+        return None
+    parts = (tool.operation.at, tool.operation.path_item.at)
+    return next((part for part in parts if part.contains(at)), None)
+
+
+def _stable_keys(node: Node, keys: list[str], spec: Spec) -> Iterator[str]:
+    for key in keys:
+        if isinstance(node.value, list) and key.isdecimal() and int(key) < len(node.value):
+            node = Node(node.value[int(key)], node.at / key)
+            entry = spec.references.follow(node)
+            if entry.text("name") and entry.text("in"):
+                yield f"{entry.text('in')}.{entry.text('name')}"
+        else:
+            node /= key
+            yield key
+
+
+def argument_location(tool: Tool, name: str) -> Location | None:
+    """Where the parameter or body behind one of a tool's arguments is written."""
+    operation = tool.operation
+    argument = next((each for each in tool.arguments if each.name == name), None)
+    if operation is None or argument is None:
+        return None
+    place = argument.location, argument.wire_name
+    declared = (each.at for each in operation.parameters if (each.location, each.name) == place)
+    return next(declared, operation.body.at if operation.body else None)

@@ -1,0 +1,68 @@
+"""What a spec comes to today, and how that differs from what its pin expects."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from pytest_toolspec.corpus.model import Counts, Definitions, Pin, Results
+from pytest_toolspec.findings import Finding, Severity
+from pytest_toolspec.providers.targets import target_names
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import Json, compact, estimate_tokens
+
+
+def results_of(toolset: Toolset, operations: int, findings: Sequence[Finding]) -> Results:
+    found = Counter((finding.check, finding.severity) for finding in findings)
+    return Results(
+        operations=operations,
+        tools=len(toolset),
+        names=_digest([(tool.name, tool.label) for tool in toolset]),
+        findings={
+            check: Counts(found[check, Severity.ERROR], found[check, Severity.WARNING])
+            for check, _ in sorted(found)
+        },
+        targets={target: _definitions(toolset.definitions(target)) for target in target_names()},
+    )
+
+
+def drift(old: Pin, new: Pin) -> Iterator[tuple[str, str]]:
+    """Each thing that differs, and how."""
+    if old.expected is None or new.expected is None:
+        yield "results", "none are recorded yet"
+        return
+    if old.sha256 != new.sha256:
+        yield "sha256", "the spec's files changed"
+    was, now = old.expected, new.expected
+    yield from _count("operations", was.operations, now.operations)
+    yield from _count("tools", was.tools, now.tools)
+    if was.names != now.names and was.tools == now.tools:
+        yield "names", "a tool was renamed or moved"
+    for check in sorted(was.findings.keys() | now.findings.keys()):
+        before, after = was.findings.get(check, Counts()), now.findings.get(check, Counts())
+        yield from _count(f"{check} errors", before.errors, after.errors)
+        yield from _count(f"{check} warnings", before.warnings, after.warnings)
+    for target in now.targets | was.targets:
+        yield from _target(target, was.targets.get(target), now.targets.get(target))
+
+
+def _count(what: str, before: int, after: int) -> Iterator[tuple[str, str]]:
+    if before != after:
+        yield what, f"{before:,} -> {after:,}"
+
+
+def _target(
+    target: str, before: Definitions | None, after: Definitions | None
+) -> Iterator[tuple[str, str]]:
+    if before is None or after is None:
+        yield target, "no digest is recorded yet" if after else "there is no such target"
+    elif before != after:
+        yield target, f"the definitions changed ({before.tokens:,} -> {after.tokens:,} tokens)"
+
+
+def _definitions(definitions: Json) -> Definitions:
+    return Definitions(digest=_digest(definitions), tokens=estimate_tokens(definitions))
+
+
+def _digest(value: Json) -> str:
+    """The order of keys counts, since a model reads them in order."""
+    return hashlib.sha256(compact(value).encode(errors="backslashreplace")).hexdigest()[:16]

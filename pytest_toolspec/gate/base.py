@@ -1,0 +1,226 @@
+"""What a change is compared with: a commit, or a copy of the spec from before it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.files import read_bytes
+from pytest_toolspec.gate.discovery import as_spec, former_names, may_be_spec
+from pytest_toolspec.gate.fitting import fitted_toolset
+from pytest_toolspec.gate.git import GitError, Snapshot, git, listed
+from pytest_toolspec.settings import Settings, updated
+from pytest_toolspec.settings_file import find_settings
+from pytest_toolspec.spec.reader import read_spec
+from pytest_toolspec.spec.sources import is_url, url_label
+from pytest_toolspec.toolset import Toolset
+
+_RECIPE = (
+    "If the spec is generated, generate it from the base branch too, and compare with that file: "
+    "--toolspec-base=base-openapi.json"
+)
+_DEEPEN = (
+    "This clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` for "
+    "actions/checkout, or `GIT_DEPTH: 0` on GitLab."
+)
+
+
+class FileBase:
+    """A file or a URL. It has no settings of its own, so it is read with today's."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+        self.label = url_label(source) if is_url(source) else source
+
+    def is_deleted(self, path: str | Path) -> bool:
+        # A generated spec that is missing was more likely never generated than deleted.
+        return False
+
+    def deleted_specs(self, start: Path) -> list[str]:
+        return []
+
+    def toolset(
+        self, source: str | Path, settings: Settings, start: Path, flags: Mapping[str, Any]
+    ) -> Toolset | None:
+        root = settings.ref_root
+        if root and not Path(self._source).resolve().is_relative_to(Path(root).resolve()):
+            root = None
+        missing: list[Path] = []
+
+        def read(path: Path) -> bytes:
+            missing.extend([] if path.exists() else [path])
+            return read_bytes(path)
+
+        try:
+            spec = read_spec(self._source, ref_root=root, allow_hosts=settings.allow_hosts, read=read)
+            toolset = fitted_toolset(spec, settings)
+        except SpecError as error:
+            raise _unreadable(self.label, error) from None
+        for name in (os.path.relpath(file, Path(self._source).resolve().parent) for file in missing):
+            if (Path(source).parent / name).exists():
+                reason = f"the base refers to {name}, which is missing. Copy all of the spec's files."
+                raise SpecError(reason, self.label)
+        return toolset
+
+
+class GitBase:
+    """The commit where HEAD parted from a ref. The work tree is left as it is."""
+
+    def __init__(self, ref: str, folder: Path) -> None:
+        self._top = _top(ref, folder)
+        self._commit = _merge_base(self._top, ref)
+        self._snapshot = Snapshot(self._top, self._commit)
+        self.label = f"{ref} ({self._commit[:7]})"
+
+    def is_deleted(self, path: str | Path) -> bool:
+        """Whether the base had this file, and it is gone and was not renamed."""
+        if is_url(path) or os.path.exists(path) or (name := self._name(path)) is None:
+            return False
+        return self._read(name) is not None and name not in self._renames.values()
+
+    def deleted_specs(self, start: Path) -> list[str]:
+        """The deleted specs that the base's settings list, which today's may no longer do."""
+        if (name := self._name(start)) is None:
+            return []
+        folder = self._snapshot.folder
+        try:
+            specs = map(Path, find_settings(folder / name, self._snapshot.read).specs)
+        except SpecError:
+            return []
+        paths = [self._top / s.relative_to(folder) for s in specs if s.is_relative_to(folder)]
+        return [str(path) for path in paths if self.is_deleted(path)]
+
+    def toolset(
+        self, source: str | Path, settings: Settings, start: Path, flags: Mapping[str, Any]
+    ) -> Toolset | None:
+        """The tools that a spec had; None if it is new. Raises SpecError."""
+        if (name := self._former_name(source)) is None:
+            return None
+        path = self._snapshot.folder / name
+        settings = self._settings(path, settings, start, flags)
+        missing: list[Path] = []
+
+        def read(file: Path) -> bytes:
+            if (data := self._snapshot.read(file)) is None:
+                missing.append(file)
+                raise SpecError("cannot be read: No such file or directory")
+            return data
+
+        try:
+            hosts = settings.allow_hosts
+            spec = read_spec(path, ref_root=settings.ref_root, allow_hosts=hosts, read=read)
+            toolset = fitted_toolset(spec, settings)
+        except SpecError as error:
+            raise _unreadable(self.label, error, f"{self._snapshot.folder}{os.sep}") from None
+        for file in missing:
+            self._require_tracked(self._top / os.path.relpath(file, self._snapshot.folder))
+        return toolset
+
+    def _former_name(self, source: str | Path) -> str | None:
+        if is_url(source) or (name := self._name(source)) is None:
+            label = url_label(str(source)) if is_url(source) else str(source)
+            raise SpecError(f"is not in the repository, so git has no base for it. {_RECIPE}", label)
+        # A link that is new in the change may lead to a file that is not.
+        target = self._name(os.path.realpath(source)) or name
+        for former in (name, target):
+            if self._read(former) is not None:
+                return former
+        self._require_tracked(Path(os.path.realpath(source)))
+        return self._renames.get(name) or self._renames.get(target)
+
+    def _settings(
+        self, spec: Path, current: Settings, start: Path, flags: Mapping[str, Any]
+    ) -> Settings:
+        """The base's own settings, or today's where it can have had none that work."""
+        name, file = self._name(start), find_settings(start).path
+        if name is not None and (file is None or self._is_tracked(file)):
+            try:
+                found = find_settings(self._snapshot.folder / name, self._snapshot.read)
+            except SpecError:
+                pass
+            else:
+                return updated(found.settings_for(spec), flags)
+        root = self._name(current.ref_root) if current.ref_root else None
+        return replace(current, ref_root=root and str(self._snapshot.folder / root))
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        """Today's names of files, with the base's."""
+        changes = ("--name-status", "--find-renames", "--diff-filter=ADR", self._commit, "--")
+        fields = iter(listed(self._top, "diff-index", *changes))
+        renames, added, deleted = {}, {}, {}
+        for status in fields:
+            name = next(fields)
+            if status.startswith("R"):
+                renames[next(fields)] = name
+            elif may_be_spec(name) and status == "D":
+                deleted[name] = self._read(name) or b""
+            elif may_be_spec(name) and (self._top / name).is_file():
+                added[name] = self._top / name
+        gone = {name: root for name, data in deleted.items() if (root := as_spec(data, name))}
+        new = {n: root for n, p in added.items() if gone and (root := as_spec(read_bytes(p), n))}
+        return renames | former_names(new, gone)
+
+    def _name(self, path: str | Path) -> str | None:
+        """A path from the repository's top. Links above the top are resolved, and none below."""
+        path = Path(os.path.abspath(path))
+        for folder in reversed((path, *path.parents)):
+            if (real := Path(os.path.realpath(folder))).is_relative_to(self._top):
+                return (real / path.relative_to(folder)).relative_to(self._top).as_posix()
+        return None
+
+    def _read(self, name: str) -> bytes | None:
+        return self._snapshot.read(self._snapshot.folder / name)
+
+    def _is_tracked(self, path: Path) -> bool:
+        name = self._name(path)
+        return bool(name and listed(self._top, "ls-files", "--recurse-submodules", "--", name))
+
+    def _require_tracked(self, path: Path) -> None:
+        if path.is_file() and not self._is_tracked(path):
+            reason = f"git does not track it, so it has no base. If it is new, `git add` it. {_RECIPE}"
+            raise SpecError(reason, self._name(path) or str(path))
+
+
+Base: TypeAlias = FileBase | GitBase
+
+
+def open_base(base: str, folder: Path) -> Base:
+    """A URL, a file, or else a ref of the repository that holds `folder`. Raises SpecError."""
+    return FileBase(base) if is_url(base) or os.path.isfile(base) else GitBase(base, folder)
+
+
+def _top(ref: str, folder: Path) -> Path:
+    folder = Path(os.path.abspath(folder))
+    existing = next(each for each in (folder, *folder.parents) if each.is_dir())
+    try:
+        return Path(git(existing, "rev-parse", "--show-toplevel")).resolve()
+    except GitError as error:
+        reason = f"the base {ref!r} is no file, and git cannot look it up from {existing}"
+        raise SpecError(f"{reason}: {error}. {_RECIPE}") from None
+
+
+def _merge_base(top: Path, ref: str) -> str:
+    is_shallow = git(top, "rev-parse", "--is-shallow-repository") == "true"
+    if ref.startswith("-") or not ref.isprintable():
+        raise SpecError(f"the base {ref!r} is neither a file nor a valid git ref")
+    try:
+        commit = git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    except GitError:
+        advice = "Check its spelling, and `git fetch` the branch."
+        reason = f"the base {ref!r} is neither a file nor a ref that git knows. {advice}"
+        raise SpecError(f"{reason} {_DEEPEN}" if is_shallow else reason) from None
+    try:
+        return git(top, "merge-base", commit, "HEAD")
+    except GitError:
+        advice = _DEEPEN if is_shallow else "Name the branch that this one started from."
+        raise SpecError(f"the base {ref!r} and HEAD have no commit in common. {advice}") from None
+
+
+def _unreadable(label: str, error: SpecError, prefix: str = "") -> SpecError:
+    cause = str(error).replace(prefix, "").rstrip(".")
+    advice = "If this change mends it, run once without a base."
+    return SpecError(f"the base, {label}, cannot be read: {cause}. {advice}")

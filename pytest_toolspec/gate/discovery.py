@@ -1,0 +1,50 @@
+"""Telling specs from other files, and a renamed spec from a new one."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePath
+
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.files import decode
+from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.spec.parsing import parse
+
+_VERSION_FIELD = re.compile(r"""(?:openapi|swagger)["']?\s*:\s*["']?[23]""")
+
+
+def may_be_spec(name: str) -> bool:
+    return name.lower().endswith((".json", ".yaml", ".yml"))
+
+
+def as_spec(data: bytes, name: str) -> Node | None:
+    """The root of an OpenAPI document that has paths; None for any other file."""
+    try:
+        if not _VERSION_FIELD.search(decode(data, name)):
+            return None
+        root = Node(parse(data, name).value, Location(name))
+    except SpecError:
+        return None
+    is_spec = root.text("openapi") or root.text("swagger")
+    return root if is_spec and isinstance(root.get("paths"), dict) else None
+
+
+def former_names(added: Mapping[str, Node], deleted: Mapping[str, Node]) -> dict[str, str]:
+    """For each added spec, the deleted one that it succeeds.
+
+    git goes by lines, so it loses track of a spec that was also reformatted or converted.
+    """
+    pairs = [(_likeness(added[new], deleted[old]), new, old) for new in added for old in deleted]
+    former: dict[str, str] = {}
+    for likeness, new, old in sorted(pairs, reverse=True):
+        if likeness >= 0.5 and new not in former and old not in former.values():
+            former[new] = old
+    return former
+
+
+def _likeness(new: Node, old: Node) -> float:
+    """Half the paths in common will do, and so will the same title and file stem together."""
+    paths, old_paths = set(new.get("paths")), set(old.get("paths"))
+    shared = len(paths & old_paths) / max(min(len(paths), len(old_paths)), 1)
+    same_title = (new / "info").text("title") == (old / "info").text("title")
+    same_stem = PurePath(new.at.file).stem == PurePath(old.at.file).stem
+    return shared + (same_title + same_stem) / 4

@@ -1,0 +1,109 @@
+"""Why a new schema refuses a value that the old one took, in words."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pytest_toolspec.gate.acceptance import NOTHING, Acceptance, member
+from pytest_toolspec.gate.scalars import listed_values
+from pytest_toolspec.schemas import types_of
+from pytest_toolspec.spec.locations import Location, origin
+from pytest_toolspec.tools.model import READ_ONLY
+from pytest_toolspec.values import Json, JsonObject, brief, json_type, shorten
+
+_CONDITIONS = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas")
+
+
+class Loss(NamedTuple):
+    name: str
+    """The property that it is about; empty where it is about the value as a whole."""
+    rule: str
+    """A keyword, `removed` or `alternative`. It does not change when the spec is reordered."""
+    predicate: str
+    """Follows the path in a sentence, like `is now required`."""
+    at: Location | None
+
+
+def losses(
+    old: JsonObject, new: JsonObject, whole: JsonObject, value: Json, judge: Acceptance
+) -> Iterator[Loss]:
+    """What the plain schema `new`, an alternative of `whole`, has against the value itself."""
+    broken = judge.broken_keywords(new, value)
+    if "type" in broken:
+        yield _type_loss(old, new, value)
+        return
+    if isinstance(value, dict):
+        yield from _property_losses(old, new, value)
+    for keyword in broken:
+        if keyword != "required":
+            yield _keyword_loss(old, new, keyword, judge)
+    if "oneOf" in whole and judge.accepts(new, value) and not judge.accepts(whole, value):
+        predicate = "takes a value that now fits more than one alternative of its oneOf"
+        yield Loss("", "oneOf", predicate, _below(whole, "oneOf"))
+
+
+def lost_alternative(old: JsonObject, union: JsonObject) -> Loss:
+    label = _label(old)
+    keyword = "oneOf" if "oneOf" in union else "anyOf"
+    return Loss("", f"alternative {label}", f"no longer takes {label}", _below(union, keyword))
+
+
+def _label(schema: JsonObject) -> str:
+    properties = schema.get("properties", {})
+    for name in sorted(properties):
+        if len(tags := listed_values(properties[name])) == 1:
+            return f"an object whose {name} is {brief(tags[0])}"
+    if properties:
+        return f"an object with {shorten(', '.join(sorted(properties)), 60)}"
+    return " or ".join(sorted(map(brief, listed_values(schema))) or sorted(types_of(schema))) or "any value"
+
+
+def _type_loss(old: JsonObject, new: JsonObject, value: Json) -> Loss:
+    before, after = (" or ".join(types_of(each)) or "any type" for each in (old, new))
+    if value is None and types_of(old):
+        return Loss("", "null", "no longer takes null", _below(new, "type"))
+    is_wider = set(types_of(old)) > set(types_of(new))
+    predicate = f"no longer takes {json_type(value)}s" if is_wider else f"went from {before} to {after}"
+    return Loss("", "type", predicate, _below(new, "type"))
+
+
+def _property_losses(old: JsonObject, new: JsonObject, value: JsonObject) -> Iterator[Loss]:
+    before, after = old.get("properties", {}), new.get("properties", {})
+    gone, added = before.keys() - after.keys(), after.keys() - before.keys()
+    renamed = dict(zip(gone, added, strict=True)) if len(gone) == len(added) == 1 else {}
+    renamed = {a: b for a, b in renamed.items() if before[a].get("type") == after[b].get("type")}
+    for name in value:
+        if name in renamed and member(new, name, as_offered=True) is NOTHING:
+            at = origin(after[renamed[name]])
+            yield Loss(name, "removed", f"is gone, and {renamed[name]!r} stands in its place", at)
+        elif name in before and member(new, name, as_offered=True) is NOTHING:
+            predicate = "is now read-only" if name in new.get(READ_ONLY, ()) else "is gone"
+            yield Loss(name, "removed", predicate, origin(new))
+        elif member(new, name) is NOTHING:
+            at = _below(new, "additionalProperties")
+            yield Loss("", "additionalProperties", "no longer takes further properties", at)
+    stand_ins = {b for a, b in renamed.items() if a in old.get("required", ())}
+    for name in new.get("required", ()):
+        if name not in value and name not in stand_ins:
+            is_parameter = name in after and name not in before or "properties" not in new
+            at = origin(after.get(name, new)) if is_parameter else _below(new, "required")
+            yield Loss(name, "required", "is now required", at)
+
+
+def _keyword_loss(old: JsonObject, new: JsonObject, keyword: str, judge: Acceptance) -> Loss:
+    at = _below(new, keyword)
+    if keyword in ("enum", "const"):
+        if lost := [value for value in listed_values(old) if not judge.accepts(new, value)]:
+            return Loss("", "enum", f"no longer takes {shorten(', '.join(map(brief, lost)))}", at)
+        return Loss("", "enum", f"now takes only {brief(listed_values(new))[1:].rstrip(']')}", at)
+    if new.get("not") == {}:
+        return Loss("", "type", "no longer takes any value", origin(new))
+    if keyword in _CONDITIONS or isinstance(new.get(keyword), dict):
+        return Loss("", keyword, f"must meet a stricter condition under {keyword!r}", at)
+    if keyword in old:
+        return Loss("", keyword, f"has {keyword} {brief(new.get(keyword))}, which was {brief(old[keyword])}", at)
+    return Loss("", keyword, f"now has {keyword} {brief(new.get(keyword))}", at)
+
+
+def _below(schema: JsonObject, keyword: str) -> Location | None:
+    at = origin(schema)
+    return at and at / keyword

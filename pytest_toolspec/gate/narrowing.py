@@ -1,0 +1,201 @@
+"""Where a tool's arguments take less than they did, each place with a call that shows it.
+
+The old and the new schema are walked side by side. At each place that differs, values are aimed
+at the difference, and one that the new schema refuses is wrapped into a whole call.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+from pytest_toolspec.gate.acceptance import ANYTHING, NOTHING, member, own_keywords
+from pytest_toolspec.gate.losses import Loss, lost_alternative, losses
+from pytest_toolspec.gate.probes import Prober
+from pytest_toolspec.gate.sameness import Sameness, Value
+from pytest_toolspec.gate.scalars import listed_values
+from pytest_toolspec.gate.specimens import Specimens, kinds_of
+from pytest_toolspec.tools.cleaning import is_union
+from pytest_toolspec.tools.table import SchemaTable
+from pytest_toolspec.values import Json, JsonObject, same_json
+
+_VALUES_PER_LOSS = 6
+_ROUTES_PER_PAIR = 3
+"""A shared schema is looked at again if no whole call could be made by the way first taken."""
+
+
+class Narrowing(NamedTuple):
+    path: str
+    """Like `body.items[].id`."""
+    loss: Loss
+    call: JsonObject
+    is_invalid: bool
+    """False where the new schema still takes the call, but no longer offers a part of it."""
+
+
+@dataclass(frozen=True)
+class _Place:
+    old: JsonObject
+    new: JsonObject
+    parent: "_Place | None" = None
+    key: str | int | None = None
+    """None where `old` is an alternative of the parent."""
+    path: str = ""
+    rivals: tuple[JsonObject, ...] = ()
+    """The other alternatives that the new schema has here."""
+    lost: tuple[str, Loss] | None = None
+    """Set inside an alternative that is gone, where all that is found is that one loss."""
+
+
+class Narrower:
+    """One for each pair of toolsets, as their tools share schemas."""
+
+    def __init__(self, old: SchemaTable, new: SchemaTable, sameness: Sameness) -> None:
+        self.old, self.new = Specimens(old), Specimens(new)
+        self._sameness = sameness
+        self._prober = Prober(self.old, self.new)
+        self._found: dict[tuple[int, ...], tuple[_Place, list[tuple[Loss, Json]]]] = {}
+
+    def narrowings(
+        self, old: JsonObject, new: JsonObject, is_proven: Callable[[Narrowing], bool]
+    ) -> Iterator[Narrowing]:
+        """One for each path and rule, the shallowest first, that `is_proven` bears out."""
+        proven: set[tuple[str, str]] = set()
+        visits: Counter[tuple[int, int]] = Counter()
+        pending = deque([_Place(old, new)])
+        while pending:
+            place = pending.popleft()
+            pair = id(place.old), id(place.new)
+            if visits[pair] >= _ROUTES_PER_PAIR:
+                continue
+            visits[pair] += 1
+            if is_union(place.old) or is_union(place.new):
+                pending += self._alternatives(place)
+                continue
+            for loss, value in self._losses(place):
+                path, loss = place.lost or (_joined(place.path, loss.name), loss)
+                if (path, loss.rule) not in proven:
+                    made = self._calls(place, value)
+                    attempts = (Narrowing(path, loss, *call) for call in made)
+                    for narrowing in islice(filter(is_proven, attempts), 1):
+                        proven.add((path, loss.rule))
+                        visits[pair] = _ROUTES_PER_PAIR
+                        yield narrowing
+            pending += self._members(place)
+
+    def _same(self, old: JsonObject, new: JsonObject) -> bool:
+        return self._sameness.same(Value(old), Value(new))
+
+    def _losses(self, place: _Place) -> list[tuple[Loss, Json]]:
+        """What the new schema itself refuses here, with a few values for each loss."""
+        old, new, rivals = place.old, place.new, [place.new, *place.rivals]
+        if not place.rivals and _demands_the_same(old, new):
+            return []
+        key = (id(old), *map(id, rivals))
+        if key not in self._found:
+            whole = place.parent.new if place.parent and place.key is None else new
+            found, counts = [], Counter[tuple[str, str]]()
+            for value in self._prober.probes(old, rivals):
+                if not self.new.accepts(whole, value) or not self.new.accepts(whole, value, as_offered=True):
+                    for loss in losses(old, new, whole, value, self.new):
+                        counts[loss.name, loss.rule] += 1
+                        if counts[loss.name, loss.rule] <= _VALUES_PER_LOSS:
+                            found.append((loss, value))
+            self._found[key] = place, found
+        return self._found[key][1]
+
+    def _members(self, place: _Place) -> Iterator[_Place]:
+        old, new = place.old, place.new
+        shared = set(kinds_of(old)) & set(kinds_of(new)) if not listed_values(old) else set()
+        keys: list[str | int] = []
+        if "object" in shared:
+            keys += sorted(old.get("properties", ()))
+            keys += self._undeclared_keys(old, new)
+        if "array" in shared:
+            keys += range(max(len(each.get("prefixItems", ())) for each in (old, new)) + 1)
+        for key in keys:
+            before, after = self.old.table.target(member(old, key)), self.new.table.target(member(new, key))
+            if NOTHING is not before and NOTHING is not after and after is not ANYTHING and not self._same(before, after):
+                is_named = key in old.get("properties", ()) or key in new.get("properties", ())
+                path = f"{place.path}[]" if isinstance(key, int) else _joined(place.path, key if is_named else "*")
+                yield _Place(before, after, place, key, path, lost=place.lost)
+
+    def _undeclared_keys(self, old: JsonObject, new: JsonObject) -> list[str]:
+        """Keys of a map. A new property narrows nothing else: no model wrote it before."""
+        if not _is_map(old) and not _is_map(new):
+            return []
+        keys = [*islice(self.old.undeclared_names(old), 4), *islice(self.new.undeclared_names(new), 4)]
+        keys += new.get("properties", ()) if _is_map(old) else ()
+        return [key for key in dict.fromkeys(keys) if key not in old.get("properties", ())]
+
+    def _alternatives(self, place: _Place) -> Iterator[_Place]:
+        before, after = self.old.alternatives(place.old), self.new.alternatives(place.new)
+        twins = {id(b): a for b in before for a in after if _may_match(b, a) and self._same(b, a)}
+        kept = set(map(id, twins.values()))
+        for old in before:
+            if id(old) in twins and "oneOf" not in place.new:
+                continue
+            ranked = sorted(after, key=lambda a: _likeness(old, a, id(a) not in kept), reverse=True)
+            nearest = twins.get(id(old), ranked[0])
+            is_gone = id(old) not in twins and (id(nearest) in kept or _likeness(old, nearest)[0] < 2)
+            lost = (place.path, lost_alternative(old, place.new)) if is_gone and len(before) > 1 else None
+            # What takes both objects and arrays may now have an alternative for each.
+            by_kind = [next((a for a in ranked if kind in kinds_of(a)), nearest) for kind in kinds_of(old) if kind in ("object", "array")]
+            for new in {id(each): each for each in ([nearest] if id(old) in twins else [nearest, *by_kind])}.values():
+                rivals = tuple(each for each in after if each is not new)
+                yield _Place(old, new, place, None, place.path, rivals, place.lost or lost)
+
+    def _calls(self, place: _Place, value: Json) -> Iterator[tuple[JsonObject, bool]]:
+        """A small call around a value; then a full one, which fewer other alternatives take."""
+        for rich in (False, True):
+            at, values = place, [value]
+            while values and at.parent is not None:
+                if at.key is not None:
+                    values = self.old.holding(at.parent.old, at.key, values[0], rich)
+                at = at.parent
+                values = [each for each in values if self._is_lost(at, each)]
+            yield from ((call, not self.new.accepts(at.new, call)) for call in values if self._is_lost(at, call))
+
+    def _is_lost(self, place: _Place, value: Json) -> bool:
+        if not self.old.accepts(place.old, value):
+            return False
+        return not self.new.accepts(place.new, value) or (
+            self.old.accepts(place.old, value, as_offered=True)
+            and not self.new.accepts(place.new, value, as_offered=True)
+        )
+
+
+def _demands_the_same(old: JsonObject, new: JsonObject) -> bool:
+    """Of the value itself. Conditions are never passed over, as they may hold references."""
+    own, is_closed = own_keywords(new), member(new, "\0") is NOTHING
+    return (
+        same_json(own_keywords(old), own)
+        and "$ref" not in repr(own)
+        and old.get("properties", {}).keys() <= new.get("properties", {}).keys()
+        and (not is_closed or (member(old, "\0") is NOTHING and not _is_map(old)))
+    )
+
+
+def _is_map(schema: JsonObject) -> bool:
+    return isinstance(schema.get("additionalProperties"), dict) or "patternProperties" in schema
+
+
+def _may_match(old: JsonObject, new: JsonObject) -> bool:
+    return old.get("properties", {}).keys() == new.get("properties", {}).keys()
+
+
+def _likeness(old: JsonObject, new: JsonObject, is_free: bool = True) -> tuple[int, bool, float]:
+    """First 2 if the types and the discriminating values agree, 1 for the types alone, else 0."""
+    kinds, new_kinds = ({k.replace("integer", "number") for k in kinds_of(s)} for s in (old, new))
+    properties, new_properties = old.get("properties", {}), new.get("properties", {})
+    shared = properties.keys() & new_properties.keys()
+    tags = ((listed_values(properties[n]), listed_values(new_properties[n])) for n in shared)
+    clash = any(len(a) == len(b) == 1 and a != b for a, b in tags)
+    overlap = (kinds & new_kinds) - ({"null"} if len(kinds) > 1 else set())
+    names, new_names = {*old, *properties}, {*new, *new_properties}
+    return (1 + (not clash) if overlap else 0), is_free, len(names & new_names) / (len(names | new_names) or 1)
+
+
+def _joined(path: str, name: str) -> str:
+    return f"{path}.{name}" if path and name else path or name

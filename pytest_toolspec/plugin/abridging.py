@@ -1,0 +1,74 @@
+"""Keeps pytest's own list of failures readable when a thousand tools share one fault."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import pytest
+
+from pytest_toolspec.plugin.wording import first_few
+from pytest_toolspec.reports.model import Result
+from pytest_toolspec.reports.verdict import findings_of
+
+_ALWAYS_IN_FULL = 20
+_OF_A_CAUSE = 3
+_OF_A_CHECK = 6
+
+
+class _Headline(str):
+    @property
+    def message(self) -> str:
+        return self
+
+
+class _Failure:
+    """A failure as pytest prints it. Given plain text, it would repeat all of it in CI."""
+
+    def __init__(self, text: str) -> None:
+        self._lines = text.split("\n")
+        self.reprcrash = _Headline(self._lines[0])
+
+    def toterminal(self, writer: Any) -> None:
+        # Line by line, since pytest escapes the whole of a write that the locale cannot encode.
+        for line in self._lines:
+            writer.line(line)
+
+
+@contextmanager
+def abridged(
+    terminal: pytest.TerminalReporter, results: Mapping[str, Result], *, in_full: bool
+) -> Iterator[int]:
+    """For a while, pytest sees only the first few failures of a kind. Gives how many it misses."""
+    stats = terminal.stats
+    kept = {category: stats[category] for category in ("failed", "") if category in stats}
+    failed = {report.nodeid: report for report in kept.get("failed", ())}
+    # In an order of their own, so that the same ones are shown under xdist.
+    ours = shown = sorted(failed.keys() & results.keys(), key=lambda id: (_place(results[id]), id))
+    if not in_full and len(ours) > _ALWAYS_IN_FULL:
+        shown = first_few(shown, lambda id: _causes(results[id]), _OF_A_CAUSE)
+        shown = first_few(shown, lambda id: results[id].check, _OF_A_CHECK)
+    if ours:
+        theirs = [report for report in kept["failed"] if report.nodeid not in results]
+        stats["failed"] = theirs + [_as_printed(failed[id]) for id in shown]
+    if "" in kept:
+        # For each failure, pytest searches all of these for the output of its teardown.
+        stats[""] = [report for report in kept[""] if report.sections]
+    try:
+        yield len(ours) - len(shown)
+    finally:
+        stats.update(kept)
+
+
+def _place(result: Result) -> tuple[str, int]:
+    return result.spec, next((finding.line or 0 for finding in result.findings), 0)
+
+
+def _causes(result: Result) -> tuple[str, frozenset[str]]:
+    return result.check, frozenset(finding.cause for finding in findings_of(result))
+
+
+def _as_printed(report: pytest.TestReport) -> pytest.TestReport:
+    printed: Any = copy.copy(report)
+    printed.longrepr = _Failure(str(report.longrepr))
+    return printed  # type: ignore[no-any-return]

@@ -1,0 +1,124 @@
+"""Gathers the results of a run, from xdist's workers too, and tells them at the end."""
+
+from collections import Counter
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pytest
+
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.plugin.abridging import abridged
+from pytest_toolspec.plugin.baselines import reconciled
+from pytest_toolspec.plugin.collecting import RESULT, Collecting
+from pytest_toolspec.plugin.nodes import Check
+from pytest_toolspec.plugin.plan import SEED_KEY, Plan
+from pytest_toolspec.plugin.summary import summary
+from pytest_toolspec.plugin.wording import one_line
+from pytest_toolspec.reports.model import Result, Run, SpecRecord, pack, unpack
+from pytest_toolspec.reports.publishing import publish
+from pytest_toolspec.reports.verdict import counted
+
+_WORKER_OUTPUT = "toolspec"
+_FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+
+
+@dataclass(frozen=True)
+class _Collected:
+    """What only a process that collects can know. Under xdist, the controller is told."""
+
+    specs: tuple[SpecRecord, ...] = ()
+    selected: int = 0
+    needless: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    """`Suite.needless`, for each subject of which no case was left out."""
+
+
+class Recording:
+    def __init__(self, plan: Plan, collecting: Collecting) -> None:
+        self._plan = plan
+        self._config = plan.config
+        self._collecting = collecting
+        self._collected = _Collected()
+        self._results: dict[str, Result] = {}
+        self._run: Run | None = None
+        self._annotations: list[str] = []
+        self._troubles: list[str] = []
+
+    def pytest_report_header(self) -> str:
+        settings = self._plan.settings(self._plan.scope.subjects[0])
+        labels = ", ".join(subject.label for subject in self._plan.scope.subjects)
+        fuzzing = f"; seed {settings.seed}" if settings.examples and self._plan.scope.specs else ""
+        return one_line(f"toolspec: {labels}; for {', '.join(settings.targets)}{fuzzing}")
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[SEED_KEY] = self._plan.random_seed
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        suites = [file.suite for file in self._collecting.files if file.suite]
+        selected = Counter(i.judge.subject.label for i in session.items if isinstance(i, Check))
+        whole = [suite for suite in suites if selected[suite.record.path] == len(suite.cases)]
+        self._collected = _Collected(
+            specs=tuple(suite.record for suite in suites),
+            selected=selected.total(),
+            needless={suite.record.path: suite.needless for suite in whole},
+        )
+        if hasattr(self._config, "workeroutput"):
+            self._config.workeroutput[_WORKER_OUTPUT] = pack(self._collected)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        if packed := getattr(node, "workeroutput", {}).get(_WORKER_OUTPUT):
+            self._collected = unpack(_Collected, packed)
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if hasattr(report, RESULT) and not hasattr(self._config, "workerinput"):
+            self._results[report.nodeid] = unpack(Result, getattr(report, RESULT))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if hasattr(self._config, "workerinput") or self._config.getoption("collectonly"):
+            return
+        if self._plan.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
+        self._run = Run(
+            specs=self._collected.specs,
+            results=tuple(result for _, result in sorted(self._results.items())),
+            seed=int(self._plan.settings(self._plan.scope.subjects[0]).seed),
+            shard=self._plan.shard,
+            cut_short=self._why_cut_short(session),
+        )
+        try:
+            if session.exitstatus in _FINISHED:
+                self._run = reconciled(self._run, self._collected.needless, self._plan)
+        except SpecError as error:
+            self._troubles.append(str(error))
+        try:
+            self._annotations = publish(self._run, self._plan.reports, self._plan.folder)
+        except SpecError as error:
+            self._troubles.append(str(error))
+        if self._troubles:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        terminal = terminalreporter
+        in_full = self._config.get_verbosity() > 0
+        with abridged(terminal, self._results, in_full=in_full) as unlisted:
+            yield
+        if unlisted and not terminal.no_summary:
+            terminal.write_line(f"and {counted(unlisted, 'more failure')} (-v lists all)")
+        if self._run and self._results and not terminal.no_summary:
+            terminal.write_sep("=", "toolspec")
+            for text, markup in summary(self._run, in_full=in_full):
+                terminal.write_line(text, **({markup: True} if markup else {}))
+        for trouble in self._troubles:
+            terminal.write_line(one_line(f"ERROR: {trouble}"), red=True)
+        for annotation in self._annotations:
+            terminal.write_line(annotation)
+
+    def _why_cut_short(self, session: pytest.Session) -> str:
+        if unrun := self._collected.selected - len(self._results):
+            return f"{counted(unrun, 'check')} did not run" if unrun > 0 else "a worker was lost"
+        return ""

@@ -1,0 +1,35 @@
+"""Switches the plugin on, for a run that has something to check."""
+
+import pytest
+
+from pytest_toolspec.errors import SettingsError, SpecError
+from pytest_toolspec.plugin import arguments
+from pytest_toolspec.plugin.scope import Scope, find_scope, spelled
+
+
+def start(config: pytest.Config) -> None:
+    """Raises UsageError."""
+    try:
+        scope = find_scope(config)
+        if scope.named:
+            _register(config, scope)
+        elif typed := arguments.typed_flags(config):
+            remedy = "Add --toolspec=FILE, or list it under 'specs' in the settings."
+            raise SettingsError(f"{min(typed)} was given with no spec to check. {remedy}")
+    except SpecError as error:
+        file = error.file and spelled(error.file, config.invocation_params.dir)
+        raise pytest.UsageError(str(SpecError(error.reason, file, error.line))) from None
+
+
+def _register(config: pytest.Config, scope: Scope) -> None:
+    # Imported only now: settings that list no spec must not slow a project's other tests.
+    from pytest_toolspec.plugin.collecting import Collecting
+    from pytest_toolspec.plugin.plan import PLAN, make_plan
+    from pytest_toolspec.plugin.recording import Recording
+
+    config.stash[PLAN] = plan = make_plan(config, scope)
+    if scope.subjects:
+        config.args = list(scope.test_paths)
+        collecting = Collecting(plan)
+        config.pluginmanager.register(collecting, "toolspec-collecting")
+        config.pluginmanager.register(Recording(plan, collecting), "toolspec-recording")

@@ -1,0 +1,94 @@
+"""A run, laid out for the page's script: a row per tool, and a cell per check."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from pytest_toolspec.checks.catalogue import catalogue
+from pytest_toolspec.findings import Finding
+from pytest_toolspec.reports.model import Result, Run, SpecRecord, ToolRecord
+from pytest_toolspec.reports.sources import lines_around
+from pytest_toolspec.reports.verdict import FAILURES, findings_of
+from pytest_toolspec.values import JsonObject, compact
+
+
+def content_of(run: Run) -> JsonObject:
+    results: dict[str, list[Result]] = defaultdict(list)
+    for result in run.results:
+        results[result.spec].append(result)
+    for spec in run.specs:
+        if problem := spec.problem:
+            unread = Result(
+                spec=spec.path, check=problem.check, outcome="failed", findings=(problem,)
+            )
+            results[spec.path].append(unread)
+    specs = {path: SpecRecord(path=path) for path in results} | {s.path: s for s in run.specs}
+    return {
+        "seed": str(run.seed),
+        "checks": _checks({result.check for ran in results.values() for result in ran}),
+        "specs": [_spec(spec, results[path]) for path, spec in sorted(specs.items())],
+        "sources": {file: dict(source.lines) for file, source in run.sources.items()},
+    }
+
+
+def _checks(ran: set[str]) -> list[JsonObject]:
+    known = catalogue()
+    checks = [{"id": check.id, "summary": check.summary} for check in known.values()]
+    others = [{"id": check, "summary": ""} for check in sorted(ran - known.keys())]
+    return [check for check in checks if check["id"] in ran] + others
+
+
+def _spec(spec: SpecRecord, results: Sequence[Result]) -> JsonObject:
+    return {
+        "path": spec.path,
+        "title": spec.title,
+        "target": spec.target,
+        "converter": spec.converter,
+        "notes": spec.notes,
+        "changes": spec.changes and vars(spec.changes),
+        "toolCount": len(spec.tools),
+        "rows": list(_rows(spec, results)),
+    }
+
+
+def _rows(spec: SpecRecord, results: Sequence[Result]) -> Iterator[JsonObject]:
+    cells: dict[str | None, list[JsonObject]] = defaultdict(list)
+    for result in results:
+        cells[result.tool].append(_cell(result))
+    if None in cells:
+        yield {"name": None, "cells": cells[None]}
+    # A tool that was removed has results, and no definition.
+    tools = {name: ToolRecord(name=name) for name in cells if name is not None}
+    for tool in (tools | {tool.name: tool for tool in spec.tools}).values():
+        yield {
+            "name": tool.name,
+            "operation": tool.operation,
+            "tokens": tool.tokens,
+            # As text, since JavaScript rounds long integers and reorders numeric keys.
+            "definition": compact(tool.definition) if tool.definition else "",
+            "cells": cells[tool.name],
+        }
+
+
+def _cell(result: Result) -> JsonObject:
+    findings = [_finding(finding, known=False) for finding in findings_of(result)]
+    findings += [_finding(finding, known=True) for finding in result.known]
+    cell = {
+        "check": result.check,
+        "state": _state(result),
+        "findings": findings,
+        "reason": "" if result.outcome in FAILURES else result.reason,
+        "rerun": findings and result.rerun,
+        "calls": result.calls,
+    }
+    return {key: value for key, value in cell.items() if value}
+
+
+def _state(result: Result) -> str:
+    if result.outcome in FAILURES:
+        return "failed"
+    return "warned" if result.findings else result.outcome
+
+
+def _finding(finding: Finding, known: bool) -> JsonObject:
+    around = lines_around(finding.line) if finding.line else ()
+    return {**vars(finding), "known": known, "around": list(around)}

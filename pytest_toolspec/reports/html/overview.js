@@ -1,0 +1,103 @@
+// What stands above the table: figures, changes, causes and the token chart.
+
+const CAUSES_SHOWN = 6;
+const BARS_SHOWN = 10;
+const NAMES_SHOWN = 24;
+
+function showFigures({ specs, seed }, rows) {
+  const findings = rows.flatMap((row) => row.findings);
+  const count = (state) => findings.filter((finding) => stateOf(finding) === state).length;
+  const calls = sum(rows.flatMap((row) => row.cells.map((cell) => cell.calls ?? 0)));
+  const tile = (label, number, state) =>
+    el(number && state ? `div.card.${state}` : "div.card", el("dt", label), el("dd", figure(number)));
+  const tiles = [
+    tile("Errors", count("failed"), "failed"),
+    tile("Warnings", count("warned"), "warned"),
+    count("known") && tile("Known findings", count("known")),
+    tile("Tools", sum(specs.map((spec) => spec.toolCount))),
+    tile("Tokens", sum(rows.map((row) => row.tokens ?? 0))),
+    calls && tile(`Fuzzed calls, seed ${seed}`, calls),
+  ];
+  byId("figures").append(...present(tiles));
+}
+
+function showSpecs(specs) {
+  for (const spec of specs.filter((s) => s.changes || s.converter || s.notes.length)) {
+    const context = [
+      spec.converter && ` through ${spec.converter}`,
+      spec.changes && ` against ${spec.changes.base}`,
+    ];
+    const card = el(
+      "section.card",
+      el("h2", spec.title || spec.path, el("small", context)),
+      spec.changes && changesOf(spec),
+      spec.notes.map((note) => el("p.quiet", note)),
+    );
+    byId("specs").append(card);
+  }
+}
+
+function changesOf({ changes, rows }) {
+  const byName = new Map(rows.map((row) => [row.name, row]));
+  const draw = (name) => (byName.has(name) ? linkTo(byName.get(name)) : el("span.mono", name));
+  const line = (label, names) =>
+    names.length && [el("dt", label), el("dd.names", firstOf(names, NAMES_SHOWN, draw))];
+  const { tokens_before: before, tokens_after: after } = changes;
+  const growth = (after - before).toLocaleString("en-US", { signDisplay: "always" });
+  return el(
+    "dl.facts",
+    line("Added", changes.added),
+    line("Removed", changes.removed),
+    line("Changed", changes.changed),
+    [el("dt", "Unchanged"), el("dd", counted(changes.unchanged, "tool"))],
+    [el("dt", "Tokens"), el("dd", `${figure(before)} → ${figure(after)} (${growth})`)],
+  );
+}
+
+function showCauses(rows) {
+  const found = rows.flatMap((row) => row.findings.map((finding) => ({ row, finding })));
+  const causes = Map.groupBy(
+    found.filter(({ finding }) => !finding.known),
+    ({ finding }) => [finding.severity, finding.check, finding.cause || finding.message].join("\n"),
+  );
+  const weight = (group) => rank(stateOf(group[0].finding));
+  const groups = [...causes.values()].sort((a, b) => weight(a) - weight(b) || b.length - a.length);
+  byId("causes").hidden = !groups.length;
+  byId("causes").append(...present(firstOf(groups, CAUSES_SHOWN, causeOf)));
+}
+
+function causeOf(group) {
+  const { finding } = group[0];
+  const rows = [...new Set(group.map(({ row }) => row))];
+  const heading = group.length > 1 && finding.cause ? finding.cause : finding.message;
+  return el(
+    "details.cause",
+    el(
+      "summary",
+      mark(stateOf(finding)),
+      el("span.heading", heading, el("small", finding.check)),
+      el("span.count", { title: counted(group.length, "finding") }, figure(group.length)),
+    ),
+    heading !== finding.message && el("p", el("b", "For example: "), finding.message),
+    finding.fix && el("p", el("b", "Fix: "), finding.fix),
+    el("p.names", firstOf(rows, NAMES_SHOWN, linkTo)),
+  );
+}
+
+function showChart(rows) {
+  const costly = rows.filter((row) => row.tokens).sort((a, b) => b.tokens - a.tokens);
+  if (!costly.length) return;
+  const bars = costly.slice(0, BARS_SHOWN).map((row) => {
+    const bar = el("span.bar");
+    bar.style.width = `${(100 * row.tokens) / costly[0].tokens}%`;
+    return el("li", linkTo(row), el("span", bar), el("span.number", figure(row.tokens)));
+  });
+  const tokensOf = (some) => sum(some.map((row) => row.tokens));
+  const share = Math.round((100 * tokensOf(costly.slice(0, BARS_SHOWN))) / tokensOf(costly));
+  const caption = [
+    costly.length > BARS_SHOWN && `These ${BARS_SHOWN} of ${figure(costly.length)} take ${share}%. `,
+    `The median tool costs ${counted(costly[costly.length >> 1].tokens, "token")}.`,
+  ];
+  byId("chart").hidden = false;
+  byId("chart").append(el("ol.bars", bars), el("p.quiet", caption));
+}

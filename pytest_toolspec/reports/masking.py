@@ -1,0 +1,62 @@
+"""Keeping the secrets that a spec holds out of reports, which are passed around more freely."""
+
+import re
+from dataclasses import replace
+
+from pytest_toolspec.checks.secrets import looks_random, masked
+from pytest_toolspec.findings import Finding
+from pytest_toolspec.reports.model import Result, Run, SpecRecord
+from pytest_toolspec.tools.credentials import classify
+from pytest_toolspec.values import Json
+
+LEAKAGE = "header-leakage"
+_LONG_WORD = re.compile(r"[\w+/=-]{12,}", re.ASCII)
+
+
+def concealed(text: str) -> str:
+    """Masks whatever could be a secret. That takes in harmless hashes and ids as well."""
+    return _LONG_WORD.sub(
+        lambda word: "[secret]" if looks_random(word[0]) else word[0], masked(text)
+    )
+
+
+def without_secrets(run: Run) -> Run:
+    leaking = {
+        (result.spec, result.tool)
+        for result in run.results
+        if result.check == LEAKAGE and (result.findings or result.known)
+    }
+    specs = tuple(_spec(spec, leaking) for spec in run.specs)
+    return replace(run, specs=specs, results=tuple(map(_result, run.results)))
+
+
+def _spec(spec: SpecRecord, leaking: set[tuple[str, str | None]]) -> SpecRecord:
+    tools = tuple(
+        replace(tool, definition=_value(tool.definition, (spec.path, tool.name) in leaking))
+        for tool in spec.tools
+    )
+    return replace(spec, tools=tools, problem=spec.problem and _finding(spec.problem))
+
+
+def _value(value: Json, suspect: bool) -> Json:
+    if isinstance(value, str):
+        return concealed(value) if suspect else masked(value)
+    if isinstance(value, list):
+        return [_value(item, suspect) for item in value]
+    if isinstance(value, dict):
+        return {
+            key: _value(item, suspect or classify(key, {}) is not None)
+            for key, item in value.items()
+        }
+    return value
+
+
+def _result(result: Result) -> Result:
+    if not (result.findings or result.known or result.reason):
+        return result
+    findings, known = tuple(map(_finding, result.findings)), tuple(map(_finding, result.known))
+    return replace(result, findings=findings, known=known, reason=masked(result.reason))
+
+
+def _finding(finding: Finding) -> Finding:
+    return replace(finding, message=masked(finding.message), evidence=masked(finding.evidence))

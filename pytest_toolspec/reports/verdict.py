@@ -1,0 +1,97 @@
+"""What a run comes to: its findings in order of weight, and whether it passed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from pytest_toolspec.findings import Finding, Severity
+from pytest_toolspec.reports.model import Result, Run
+
+FAILURES = ("failed", "crashed")
+
+
+class Verdict(NamedTuple):
+    status: Literal["passed", "failed", "incomplete"]
+    summary: str
+    gaps: tuple[str, ...]
+    """Why the run does not tell the whole story, a sentence each."""
+
+
+class Reported(NamedTuple):
+    spec: str
+    finding: Finding
+
+    @property
+    def file(self) -> str:
+        return self.finding.file or self.spec
+
+
+def verdict_of(run: Run) -> Verdict:
+    gaps = tuple(_gaps(run))
+    if any(result.outcome in FAILURES for result in run.results):
+        return Verdict("failed", _summary(run), gaps)
+    return Verdict("incomplete" if gaps else "passed", _summary(run), gaps)
+
+
+def findings_of(result: Result) -> tuple[Finding, ...]:
+    """A result's findings. A failure always has one, so that no list can look clean."""
+    if result.findings or result.outcome not in FAILURES:
+        return result.findings
+    reason = result.reason.strip() or f"the check {result.outcome}"
+    headline, _, rest = reason.partition("\n")
+    stand_in = Finding(
+        check=result.check,
+        severity=Severity.ERROR,
+        message=headline,
+        evidence=rest,
+        tool=result.tool,
+        cause=f"the check {result.outcome}",
+    )
+    return (stand_in,)
+
+
+def reported(run: Run) -> list[Reported]:
+    """The findings that count, errors first."""
+    found = [Reported(spec.path, spec.problem) for spec in run.specs if spec.problem]
+    found += [Reported(r.spec, finding) for r in run.results for finding in findings_of(r)]
+    return sorted(found, key=lambda entry: entry.finding.severity != Severity.ERROR)
+
+
+def by_cause(entries: Iterable[Reported]) -> list[list[Reported]]:
+    """Findings that are mended together: errors first, and then the largest groups."""
+    groups = defaultdict(list)
+    for entry in entries:
+        finding = entry.finding
+        groups[finding.severity, finding.check, finding.cause or finding.message].append(entry)
+    return sorted(groups.values(), key=lambda g: (g[0].finding.severity != Severity.ERROR, -len(g)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _gaps(run: Run) -> Iterator[str]:
+    unread = [spec.path for spec in run.specs if spec.problem]
+    yield from (f"{path} could not be read." for path in unread)
+    if run.cut_short:
+        yield f"The run was cut short: {run.cut_short.rstrip('.')}."
+    elif not unread and all(result.outcome == "skipped" for result in run.results):
+        # A change may touch no tool, and a shard may be dealt no item.
+        all_compared = run.specs and all(spec.changes for spec in run.specs)
+        if not (all_compared or run.shard):
+            yield "Nothing was checked."
+
+
+def _summary(run: Run) -> str:
+    severities = Counter(entry.finding.severity for entry in reported(run))
+    ran = [result for result in run.results if result.outcome != "skipped"]
+    tools = {(result.spec, result.tool) for result in ran if result.tool}
+    found = " and ".join(counted(severities[severity], severity) for severity in Severity)
+    sentences = [f"{found} in {counted(len(ran), 'check')} of {counted(len(tools), 'tool')}."]
+    if known := sum(len(result.known) for result in run.results):
+        sentences.append(f"{counted(known, 'known finding')} excused.")
+    if skipped := len(run.results) - len(ran):
+        sentences.append(f"{counted(skipped, 'check')} skipped.")
+    if run.shard:
+        sentences.append(f"This is shard {run.shard[0]} of {run.shard[1]}.")
+    return " ".join(sentences)

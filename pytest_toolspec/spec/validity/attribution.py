@@ -1,0 +1,110 @@
+"""Which operations each breach concerns."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from pytest_toolspec.reach import Reach
+from pytest_toolspec.spec.locations import Location
+from pytest_toolspec.spec.model import Operation
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.spec.references import first_with
+from pytest_toolspec.spec.validity.breach import Breach
+from pytest_toolspec.spec.validity.inventory import Inventory
+from pytest_toolspec.spec.validity.metaschemas import metaschema_breaches
+from pytest_toolspec.spec.validity.rules import RULES
+
+_ASIDES = ("responses", "callbacks", "tags", "produces")
+"""The fields of an operation that no tool is made from."""
+
+
+class Validity:
+    """The breaches of a spec, and the operations that they concern."""
+
+    def __init__(self, spec: Spec, inventory: Inventory) -> None:
+        found = [breach for rule in RULES for breach in rule(spec, inventory)]
+        explained = {breach.at for breach in found if breach.weight == "grave"}
+        found += (b for b in metaschema_breaches(spec, inventory) if b.at not in explained)
+        self.breaches = list(dict.fromkeys(found))
+        usual = [breach for breach in self.breaches if breach.weight == "usual"]
+        grave = [breach for breach in self.breaches if breach.weight == "grave"]
+        self._in_requests = _Regions(spec, inventory, usual, requests_only=True)
+        self._anywhere = _Regions(spec, inventory, grave, requests_only=False)
+
+    def concerning(self, operation: Operation) -> list[Breach]:
+        """The breaches in what a tool is made from, and the grave ones in all that it refers to."""
+        return self._in_requests.reached(operation) + self._anywhere.reached(operation)
+
+
+class _Regions:
+    """A spec as a graph: operations and the targets of references, joined by the references."""
+
+    def __init__(
+        self, spec: Spec, inventory: Inventory, breaches: list[Breach], requests_only: bool
+    ) -> None:
+        self._spec = spec
+        self._breaches: dict[Location, list[Breach]] = defaultdict(list)
+        edges: dict[Location, list[Location]] = defaultdict(list)
+        if breaches:
+            regions = {at for operation in spec.operations for at in self._starts(operation)}
+            regions |= {link.target.at for link in inventory.links}
+            # An operation is no part of the path item that its siblings share.
+            borders = {
+                operation.path_item.at / operation.method.lower() for operation in spec.operations
+            }
+            borders |= {operation.at for operation in spec.operations}
+            unused = set(_unused_by_tools(spec, inventory) if requests_only else ())
+            for breach in breaches:
+                for region in _enclosing(breach.about, regions, borders, unused):
+                    self._breaches[region].append(breach)
+            for at, target, _ in inventory.links:
+                for region in _enclosing(at, regions, borders, unused):
+                    edges[region].append(target.at)
+        self._reach = Reach(edges, self._breaches)
+
+    def reached(self, operation: Operation) -> list[Breach]:
+        regions = self._reach.marked_from(self._starts(operation) if self._breaches else ())
+        return list(dict.fromkeys(b for region in regions for b in self._breaches[region]))
+
+    def _starts(self, operation: Operation) -> Iterator[Location]:
+        root, follow = self._spec.root, self._spec.references.follow
+        item, own = operation.path_item, operation.node
+        yield from (follow(root / "paths").at / operation.path, item.at, own.at)
+        yield item.at / operation.method.lower()
+        if not own.has("servers") and not item.has("servers"):
+            yield from (root.at / key for key in ("servers", "host", "basePath", "schemes"))
+        security = first_with([own, root], "security") / "security"
+        yield security.at
+        schemes = follow(follow(root / "components") / "securitySchemes")
+        for requirement in follow(security).elements():
+            for name, _ in requirement.entries():
+                yield from (schemes.at / name, root.at / "securityDefinitions" / name)
+
+
+def _unused_by_tools(spec: Spec, inventory: Inventory) -> Iterator[Location]:
+    for operation in spec.operations:
+        yield from (operation.at / key for key in _ASIDES)
+        if operation.body:
+            yield from (body.at for body in operation.bodies if body.at != operation.body.at)
+    for scheme in inventory.objects["security scheme"]:
+        yield from (scheme.at / key for key in ("flows", "flow", "scopes", "tokenUrl"))
+    for schema in inventory.objects["schema"]:
+        if schema.get("readOnly") is True:
+            yield schema.at
+
+
+def _enclosing(
+    at: Location,
+    regions: Collection[Location],
+    borders: Collection[Location],
+    unused: Collection[Location],
+) -> Iterable[Location]:
+    """The regions that hold a location, up to the first border or unused part."""
+    file, pointer = at
+    while (place := Location(file, pointer)) not in unused:
+        if place in regions:
+            yield place
+        if not pointer or place in borders:
+            return
+        pointer, _, key = pointer.rpartition("/")
+        if unused and key in ("xml", "externalDocs") and not pointer.endswith("/properties"):
+            return

@@ -1,0 +1,168 @@
+"""The rules of OpenAPI that its meta-schemas do not express."""
+
+import re
+from collections.abc import Iterator
+
+from pytest_toolspec.schemas import compiles_in_python, pattern_validator
+from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
+from pytest_toolspec.spec.reader import METHODS, Spec
+from pytest_toolspec.spec.references import is_reference
+from pytest_toolspec.spec.sources import RefError, is_url, url_label
+from pytest_toolspec.spec.validity.breach import Breach
+from pytest_toolspec.spec.validity.inventory import Inventory
+from pytest_toolspec.values import shorten, suggestion
+
+_COMPOSING = ("allOf", "anyOf", "oneOf")
+
+
+def broken_references(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    broken = list(inventory.broken)
+    reasons = {reason for _, reason in broken}
+    for at, target, kind in inventory.links:
+        if placed := inventory.mistaken_kind(target, kind):
+            problem = f"the reference to #{target.at.pointer} names {_a(placed)}, not {_a(kind)}"
+            yield Breach(problem, f"Point it at {_a(kind)}.", at)
+        elif is_reference(target.value):
+            try:
+                spec.references.chain(target)
+            except RefError as error:
+                # A chain that merely ends in a broken reference is reported there.
+                if str(error) not in reasons:
+                    broken.append((spec.references.node(at), str(error)))
+    for node, reason in broken:
+        written = node.text("$ref")
+        shown = shorten(url_label(written) if is_url(written) else written, 200)
+        problem = f"the reference {shown!r} cannot be followed"
+        yield Breach(problem, _reference_fix(reason), node.at, weight="grave", evidence=reason)
+
+
+def _reference_fix(reason: str) -> str:
+    if "allow_hosts" in reason:
+        return "Copy the file into the repository, or add its host to the setting 'allow_hosts'."
+    if "ref_root" in reason:
+        return "Move the file, or widen the setting 'ref_root'."
+    if "loop" in reason:
+        return "Make one reference of the loop a definition."
+    return "Correct the reference, or add what it names."
+
+
+def _a(kind: str) -> str:
+    if kind[-1] in "}]":
+        return f"a {'map' if kind[-1] == '}' else 'list'} of {kind[:-2]} objects"
+    return f"{'an' if kind[0] in 'aeiou' else 'a'} {kind}"
+
+
+def bad_patterns(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    for kind in ("schema", "parameter", "items"):
+        for node in inventory.objects[kind]:
+            written = [(key, each.at) for key, each in (node / "patternProperties").entries()]
+            if isinstance(pattern := node.get("pattern"), str):
+                written.append((pattern, node.at / "pattern"))
+            yield from (_bad_pattern(*each) for each in written if not pattern_validator(each[0]))
+
+
+def _bad_pattern(pattern: str, at: Location) -> Breach:
+    # Engines disagree on escapes, classes and named groups, so only the structure is judged.
+    structure = re.sub(r"\[\^?[^\]]{0,2000}\]", "a", re.sub(r"\\.", "a", pattern, flags=re.DOTALL))
+    structure = re.sub(r"\(\?(<\w+>|<[=!]|[a-z]+\))", _plain_group, structure)
+    evidence = f"pattern: {shorten(pattern, 200)}"
+    if compiles_in_python(re.sub(r"\{[0-9]+(,[0-9]*)?\}", "{2}", structure)):
+        problem = "the pattern cannot be compiled, so calls are not held to it"
+        fix = "Keep to ECMA 262 syntax and modest repeat counts; escape '-' and '{' where literal."
+        return Breach(problem, fix, at, weight="slight", evidence=evidence)
+    fix = "Balance its brackets, and escape the characters that are meant literally."
+    return Breach("the pattern is no regular expression", fix, at, evidence=evidence)
+
+
+def _plain_group(match: re.Match[str]) -> str:
+    return "" if match[0].endswith(")") else "("
+
+
+def arrays_without_items(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    kinds = {"2.0": ("parameter", "items"), "3.0": ("schema",)}.get(spec.version, ())
+    for node in (node for kind in kinds for node in inventory.objects[kind]):
+        if node.get("type") != "array" or any(map(node.has, ("items", *_COMPOSING))):
+            continue
+        # One part of a composition may leave the items to another.
+        if "".join(node.at.keys[-2:-1]) not in _COMPOSING:
+            fix = "Add 'items', with the schema of an element."
+            yield Breach("an array has no 'items'", fix, node.at, missing="items")
+
+
+def unmapped_subtypes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    follow = spec.references.follow
+    named = follow(follow(spec.root / "components") / "schemas")
+    for schema in inventory.objects["schema"]:
+        for tag, target in (schema / "discriminator" / "mapping").entries():
+            if isinstance(target.value, str) and not named.has(target.value):
+                if follow(Node({"$ref": target.value}, target.at)).value is None:
+                    problem = f"the discriminator maps {tag!r} to a schema that does not exist"
+                    yield Breach(problem, "Name a schema, or remove the entry.", target.at)
+
+
+def undeclared_schemes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    follow = spec.references.follow
+    components = follow(spec.root / "components") / "securitySchemes"
+    section = spec.root / "securityDefinitions" if spec.version == "2.0" else components
+    declared = dict(follow(section).entries())
+    for requirement in inventory.objects["security requirement"]:
+        for name, node in requirement.entries():
+            # From 3.2, a scheme may also be named by its URI.
+            if name not in declared and not (spec.version >= "3.2" and "/" in name):
+                fix = f"Declare it, or no credential is sent for it.{suggestion(name, declared)}"
+                yield Breach(f"the security scheme {name!r} is not declared", fix, node.at)
+
+
+def misplaced_parameters(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    follow = spec.references.follow
+    for operation in spec.operations:
+        written = TEMPLATE_VARIABLE.findall(operation.path)
+        variables = {*written, *TEMPLATE_VARIABLE.findall(operation.route)}
+        for holder in (operation.path_item, operation.node):
+            seen: set[tuple[str, str]] = set()
+            for entry in follow(holder / "parameters").elements():
+                parameter = follow(entry)
+                location, name = parameter.text("in"), parameter.text("name")
+                if location == "path" and name and name not in variables:
+                    fix = f"Add {{{name}}} to the path, or correct 'name' or 'in'."
+                    problem = f"the path parameter {name!r} has no variable in the path"
+                    yield Breach(problem, fix + suggestion(name, written), entry.at)
+                if name and (location, name) in seen:
+                    problem = f"the {location} parameter {name!r} is declared twice"
+                    yield Breach(problem, "Keep one: only the last is used.", entry.at)
+                elif {location, *(each for each, _ in seen)} >= {"body", "formData"} or (
+                    location == "body" and any(each == "body" for each, _ in seen)
+                ):
+                    if location in ("body", "formData"):
+                        problem = f"the {location} parameter {name!r} makes a second request body"
+                        yield Breach(problem, "Keep one body, or only form fields.", entry.at)
+                seen.add((location, name))
+
+
+def lost_operations(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    for item in inventory.objects["path item"]:
+        for key, node in item.entries():
+            if key not in METHODS and key.lower() in METHODS:
+                problem = f"{key!r} is not read as an operation, so it gets no tool"
+                yield Breach(problem, f"Write {key.lower()!r}.", node.at, weight="grave")
+
+
+def repeated_keys(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    for document in spec.references.sources.by_label.values():
+        for at, first_line in document.repeated_keys():
+            problem = f"the key {at.keys[-1]!r} is repeated, and only its last value counts"
+            evidence = f"first written on line {first_line}"
+            yield Breach(problem, "Merge the two, or rename one.", at, None, "slight", evidence)
+
+
+RULES = (
+    broken_references,
+    bad_patterns,
+    arrays_without_items,
+    unmapped_subtypes,
+    undeclared_schemes,
+    misplaced_parameters,
+    lost_operations,
+    repeated_keys,
+)

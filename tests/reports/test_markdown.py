@@ -1,0 +1,78 @@
+import html
+import re
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from pytest_toolspec.reports import markdown
+from pytest_toolspec.reports.model import Changes
+from tests.reports.runs import HOSTILE, finding, hostile_run, report, result_of, run_of
+
+as_html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
+
+
+def test_a_pull_request_is_told_what_changed(tmp_path):
+    changes = Changes(
+        base="origin/main",
+        added=("add_pet",),
+        removed=("dropPet", "oldPet"),
+        unchanged=7,
+        tokens_before=1200,
+        tokens_after=1150,
+    )
+    broken = finding("dropPet", "breaking-change", message="dropPet is gone", evidence="was: x")
+
+    assert report("markdown", run_of(result_of(broken), spec={"changes": changes}), tmp_path) == (
+        "## ❌ toolspec: failed\n\n"
+        "1 error and 0 warnings in 1 check of 1 tool.\n\n"
+        "`pets.yaml` against `origin/main`:\n\n"
+        "- **Added** (1): `add_pet`\n"
+        "- **Removed** (2): `dropPet`, `oldPet`\n"
+        "- **Unchanged**: 7 tools\n"
+        "- **Tokens**, estimated: 1,200 → 1,150 (-50)\n\n"
+        "### Errors\n\n"
+        "| Check | Tool | Finding | Where |\n|---|---|---|---|\n"
+        "| `breaking-change` | `dropPet` | dropPet is gone<br>`was: x`<br>**Fix:** Mend it."
+        " | `pets.yaml:3` |\n"
+    )
+
+
+def test_warnings_of_one_cause_share_a_row():
+    results = [result_of(finding(f"t{n}", severity="warning", cause="same")) for n in range(50)]
+
+    (row,) = [line for line in markdown.render(run_of(*results)).splitlines() if "`t0`" in line]
+
+    assert "`t0`, `t1`, `t2` and 47 more" in row
+    assert "(and 49 more like it)" in row
+
+
+def test_a_report_fits_a_comment():
+    text = markdown.render(run_of(*(result_of(finding(f"tool{n}")) for n in range(2000))))
+
+    assert 60_000 < len(text.encode()) <= markdown.COMMENT_BYTES
+    assert "more lines left out" in text.splitlines()[-1]
+
+
+def test_nothing_is_written_where_not_even_the_verdict_fits():
+    assert markdown.render(run_of(), limit=40) == ""
+
+
+def test_spec_text_adds_no_markup(tmp_path):
+    page = as_html(report("markdown", hostile_run(), tmp_path))
+
+    ours = "h2 h3 p strong code ul li table thead tbody tr th td br"
+    assert set(re.findall(r"<([\w!]+)", page)) == set(ours.split())
+    assert page.count("<td>") == 4 + 3
+    assert not re.search(r"@octocat|#12|:tada:|www\.|https://", page)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(st.lists(st.sampled_from([*HOSTILE.split(), *"\\`*_[]()<>|~!&#;@:a1 "]), max_size=12))
+def test_escaped_text_renders_as_itself(pieces):
+    text = "".join(pieces)
+
+    page = as_html(f"| a |\n|---|\n| x {markdown.escaped(text)} x |")
+
+    (cell,) = re.findall(r"<td>([^<]*)</td>", page)
+    assert html.unescape(cell).replace("\u2060", "").split() == f"x {text} x".split()
