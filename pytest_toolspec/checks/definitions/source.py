@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_toolspec.errors import SpecError
-from pytest_toolspec.providers.rules import Envelope, Keys, envelopes
 from pytest_toolspec.findings import Severity
+from pytest_toolspec.providers.rules import Envelope, Keys, envelopes
 from pytest_toolspec.spec.locations import Location, Node
 from pytest_toolspec.spec.parsing import Document
 from pytest_toolspec.values import Json
@@ -52,9 +52,9 @@ def recognise(value: Json, preferred: Envelope | None = None) -> Envelope | None
     return best if best.likeness(value) else None
 
 
-def prevailing_envelope(nodes: Sequence[Node], preferred: Envelope) -> Envelope:
+def prevailing_envelope(values: Sequence[Json], preferred: Envelope) -> Envelope:
     """The envelope that most of the definitions wear."""
-    votes = Counter(filter(None, (recognise(node.value, preferred) for node in nodes)))
+    votes = Counter(filter(None, (recognise(value, preferred) for value in values)))
     return max((preferred, *votes), key=lambda envelope: votes[envelope])
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from pytest_toolspec.checks.definitions_source import Remark
+from pytest_toolspec.checks.definitions.source import Remark
 from pytest_toolspec.checks.secrets import secrets_in, secrets_in_value
 from pytest_toolspec.findings import Severity
 from pytest_toolspec.providers.rules import Definition, Keys, Site
@@ -72,9 +72,7 @@ class LeakFinder:
                 advice = f"{fix} If it is none, name it in 'ordinary_parameters'."
                 yield _warning(message, advice, site.at, "an ambiguous name")
 
-    def _certainty(
-        self, site: Site, definition: Definition
-    ) -> Certainty | None:
+    def _certainty(self, site: Site, definition: Definition) -> Certainty | None:
         name = str(site.at[-1])
         if _named_by(self._settings.ordinary_parameters, name):
             return None

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_toolspec.checks.catalogue import require_known
-from pytest_toolspec.checks.definitions_advice import budget_remarks, prose_remarks
-from pytest_toolspec.checks.definitions_leaks import LeakFinder
-from pytest_toolspec.checks.definitions_rules import rule_remarks
-from pytest_toolspec.checks.definitions_source import (
+from pytest_toolspec.checks.definitions.advice import budget_remarks, prose_remarks
+from pytest_toolspec.checks.definitions.leaks import LeakFinder
+from pytest_toolspec.checks.definitions.rules import rule_remarks
+from pytest_toolspec.checks.definitions.source import (
     Remark,
     find_definitions,
     prevailing_envelope,
@@ -114,19 +114,19 @@ def _review(
     # Each is read in the envelope that it wears, so that a wrong envelope hides no other fault.
     usual = prevailing_envelope([node.value for node in nodes], books[0].envelope)
     definitions = [Definition(node.value, recognise(node.value, usual) or usual) for node in nodes]
-    finder = LeakFinder(settings, toolset)
+    finder, labels = LeakFinder(settings, toolset), list(_labels(definitions))
 
     remarks: defaultdict[int | None, list[Remark]] = defaultdict(list)
     for index, remark in (
         *rule_remarks(definitions, books, rewrap=rewrap),
         *((n, leak) for n, each in enumerate(definitions) for leak in finder.leaks(each)),
-        *prose_remarks(definitions, settings),
+        *prose_remarks(definitions, labels, settings),
     ):
         remarks[index].append(remark)
-    remarks[None] += budget_remarks(definitions, settings, books)
+    remarks[None] += budget_remarks(definitions, settings)
 
     tools = []
-    for index, label in enumerate(_labels(definitions)):
+    for index, label in enumerate(labels):
         definition, node = definitions[index], nodes[index]
         name, tool = definition.name or label, finder.tool_for(definition)
         levels = {**settings.checks, **settings.tools.get(name, ToolSettings()).checks}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pytest_toolspec.checks.definitions_source import Remark, prevailing_envelope
+from pytest_toolspec.checks.definitions.source import Remark, prevailing_envelope
 from pytest_toolspec.findings import Severity
 from pytest_toolspec.providers.rules import Definition, Rulebook, Violation
 
@@ -34,7 +34,10 @@ def _violations(
 ) -> Iterator[Violation]:
     entries = book.entries(definitions)
     for index, entry in enumerate(entries):
-        for violation in (*wrapper.judge_envelope(entry.definition.value), *book.judge_entry(entry)):
+        for violation in (
+            *wrapper.judge_envelope(entry.definition.value),
+            *book.judge_entry(entry),
+        ):
             yield replace(violation, index=index)
     yield from book.judge_entries(entries)
 
