@@ -22,6 +22,8 @@ class Observed:
     examples: int = 0
     calls: int = 0
     habits: tuple[str, ...] = ()
+    carried: str = ""
+    """Text for the process that ends the run, which under xdist is another one."""
 
 
 class Case(NamedTuple):

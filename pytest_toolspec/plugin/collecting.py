@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from pytest_toolspec.plugin.gating import unlisted_deletions
 from pytest_toolspec.plugin.nodes import Check, ToolspecFile
 from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject, spelled
@@ -17,6 +16,8 @@ from pytest_toolspec.values import suggestion
 
 RESULT = "toolspec_result"
 """The attribute of a test report that holds its packed Result."""
+CARRIED = "toolspec_carried"
+"""The one that holds `Observed.carried`."""
 
 
 class Collecting:
@@ -33,7 +34,7 @@ class Collecting:
         report = yield
         if isinstance(collector, pytest.Session):
             # Added here, so that no rule about which paths hold tests can pass a spec over.
-            subjects = [*self._plan.scope.subjects, *unlisted_deletions(self._plan)]
+            subjects = _subjects(self._plan)
             self.files = [self._file(subject, collector) for subject in subjects]
             report.result += self.files
         return report
@@ -51,6 +52,7 @@ class Collecting:
         report = yield
         if isinstance(item, Check) and (report.when == "call" or not report.passed):
             setattr(report, RESULT, pack(_result(item, report)))
+            setattr(report, CARRIED, item.carried)
         return report
 
     def _file(self, subject: Subject, session: pytest.Session) -> ToolspecFile:
@@ -63,6 +65,14 @@ class Collecting:
         return ToolspecFile.from_parent(
             session, name=path.name, path=path, nodeid=nodeid, subject=subject, plan=self._plan
         )
+
+
+def _subjects(plan: Plan) -> list[Subject]:
+    if not (plan.overrides.get("base") or plan.scope.file.shared.base):
+        return list(plan.scope.subjects)
+    from pytest_toolspec.plugin.gating import unlisted_deletions
+
+    return [*plan.scope.subjects, *unlisted_deletions(plan)]
 
 
 def _require_wanted(subject: Subject, cases: set[tuple[str, ...]]) -> None:

@@ -6,11 +6,11 @@ import subprocess
 from collections.abc import Iterator
 from functools import cached_property
 
+from pytest_toolspec.errors import SpecError
 from pytest_toolspec.findings import Finding
-from pytest_toolspec.gate.baseline import NEVER_KNOWN, read_baseline
 from pytest_toolspec.plugin import options
 from pytest_toolspec.plugin.arguments import moves_rootdir
-from pytest_toolspec.plugin.cases import Case, fails
+from pytest_toolspec.plugin.cases import Case, Observed, fails
 from pytest_toolspec.plugin.plan import SETTING_OPTIONS, Plan
 from pytest_toolspec.plugin.scope import Subject, spelled
 from pytest_toolspec.reports.model import Outcome, Result
@@ -25,11 +25,19 @@ class Judge:
         self._settings = plan.settings(subject)
         self._baseline = None
         if path := self._settings.baseline:
+            from pytest_toolspec.gate.baseline import read_baseline
+
             self._baseline = read_baseline(plan.folder / path, missing_ok=plan.update_baseline)
 
-    def run(self, case: Case) -> Result:
+    def observe(self, case: Case) -> Observed:
+        try:
+            with self._plan.at_home():
+                return case.run()
+        except SpecError as error:
+            return Observed(outcome="failed", reason=str(error))
+
+    def result(self, case: Case, observed: Observed) -> Result:
         with self._plan.at_home():
-            observed = case.run()
             excuses = [*((f, self._excuse(f)) for f in observed.findings), *observed.excused]
         findings = tuple(finding for finding, excuse in excuses if not excuse)
         reasons = [excuse for f, excuse in excuses if excuse and fails(f, self._settings)]
@@ -48,6 +56,7 @@ class Judge:
             rerun=self.rerun(case) if excuses or outcome != "passed" else "",
             examples=observed.examples,
             calls=observed.calls,
+            habits=observed.habits,
         )
 
     def rerun(self, case: Case) -> str:
@@ -63,6 +72,8 @@ class Judge:
             return ""
         if self._baseline.knows(self.subject.source, finding):
             return "known from the baseline"
+        from pytest_toolspec.gate.baseline import NEVER_KNOWN
+
         adding = self._plan.update_baseline and finding.check not in NEVER_KNOWN
         return "added to the baseline" if adding else ""
 

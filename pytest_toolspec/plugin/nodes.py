@@ -1,7 +1,7 @@
 """The collection tree: a node for each subject, under it one for each tool, and an item a check."""
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,28 @@ from pytest_toolspec.plugin.cases import Case, Suite
 from pytest_toolspec.plugin.judging import Judge
 from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject
-from pytest_toolspec.plugin.spec_suite import open_spec
-from pytest_toolspec.plugin.tools_suite import open_tools
 from pytest_toolspec.plugin.wording import failure_text, one_line, printable
 from pytest_toolspec.reports.model import Result, SpecRecord
 from pytest_toolspec.reports.verdict import FAILURES
 
-_OPENERS: dict[str, Callable[[Subject, Plan], Suite]] = {
-    "toolspec": open_spec,
-    "toolspec_tools": open_tools,
-}
+
+def _suite(subject: Subject, plan: Plan) -> Suite:
+    """Each kind of subject imports its own machinery, so that a run pays only for what it uses."""
+    if subject.option == "toolspec_corpus":
+        from pytest_toolspec.plugin.corpus import open_corpus
+
+        return open_corpus(subject, plan)
+    if subject.option == "toolspec_tools":
+        from pytest_toolspec.plugin.tools_suite import open_tools
+
+        return open_tools(subject, plan)
+    if plan.settings(subject).converter:
+        from pytest_toolspec.plugin.converter import open_converter
+
+        return open_converter(subject, plan)
+    from pytest_toolspec.plugin.spec_suite import open_spec
+
+    return open_spec(subject, plan)
 
 
 class CheckFailed(Exception):
@@ -53,7 +65,7 @@ class ToolspecFile(pytest.Collector):
     def _open(self) -> None:
         try:
             with self.plan.at_home():
-                self.suite = _OPENERS[self.subject.option](self.subject, self.plan)
+                self.suite = _suite(self.subject, self.plan)
                 self.judge = Judge(self.subject, self.plan)
         except SpecError as error:
             problem = Finding(
@@ -90,6 +102,7 @@ class Check(pytest.Item):
         self.case = case
         self.judge = judge
         self.result: Result | None = None
+        self.carried = ""
         if case.tool is not None:
             self.user_properties.append(("tool", case.tool))
         self.user_properties.append(("check", case.check))
@@ -97,7 +110,9 @@ class Check(pytest.Item):
             self.add_marker("toolspec_fuzz")
 
     def runtest(self) -> None:
-        self.result = result = self.judge.run(self.case)
+        observed = self.judge.observe(self.case)
+        self.carried = observed.carried
+        self.result = result = self.judge.result(self.case, observed)
         if result.findings:
             errors = any(finding.severity == Severity.ERROR for finding in result.findings)
             self.user_properties.append(("severity", "error" if errors else "warning"))

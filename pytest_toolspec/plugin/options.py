@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pytest
 
-SUBJECTS = ("toolspec", "toolspec_tools")
+SUBJECTS = ("toolspec", "toolspec_tools", "toolspec_corpus")
 """The options that name something to check."""
 
 _Kind = Literal["string", "int", "args", "bool"]
@@ -21,6 +21,13 @@ _OPTIONS: dict[str, tuple[_Kind, str, str]] = {
         "FILE",
         "Judge the tool definitions in this file by the targets' rules. Repeats.",
     ),
+    "toolspec_corpus": (
+        "args",
+        "FILE",
+        "Fail if a spec that this corpus pins no longer gives its recorded results. Repeats.",
+    ),
+    "toolspec_corpus_update": ("bool", "", "Record this run's results in the corpus file."),
+    "toolspec_corpus_require": ("bool", "", "Fail on a pinned spec that is not at hand."),
     "toolspec_target": (
         "args",
         "TARGET",

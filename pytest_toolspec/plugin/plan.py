@@ -88,10 +88,6 @@ class Plan:
             os.chdir(elsewhere)
 
 
-PLAN = pytest.StashKey[Plan]()
-"""In `config.stash`, if the run knows of a subject."""
-
-
 def make_plan(config: pytest.Config, scope: Scope) -> Plan:
     """Raises SettingsError."""
     reports, reports_folder = options.read(config, "toolspec_report")

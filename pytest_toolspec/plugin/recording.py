@@ -1,16 +1,16 @@
 """Gathers the results of a run, from xdist's workers too, and tells them at the end."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Generator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pytest
 
 from pytest_toolspec.errors import SpecError
+from pytest_toolspec.plugin import options
 from pytest_toolspec.plugin.abridging import abridged
-from pytest_toolspec.plugin.baselines import reconciled
-from pytest_toolspec.plugin.collecting import RESULT, Collecting
+from pytest_toolspec.plugin.collecting import CARRIED, RESULT, Collecting
 from pytest_toolspec.plugin.nodes import Check
 from pytest_toolspec.plugin.plan import SEED_KEY, Plan
 from pytest_toolspec.plugin.summary import summary
@@ -40,6 +40,7 @@ class Recording:
         self._collecting = collecting
         self._collected = _Collected()
         self._results: dict[str, Result] = {}
+        self._carried: dict[str, dict[str, str]] = defaultdict(dict)
         self._run: Run | None = None
         self._annotations: list[str] = []
         self._troubles: list[str] = []
@@ -73,7 +74,9 @@ class Recording:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if hasattr(report, RESULT) and not hasattr(self._config, "workerinput"):
-            self._results[report.nodeid] = unpack(Result, getattr(report, RESULT))
+            self._results[report.nodeid] = result = unpack(Result, getattr(report, RESULT))
+            if carried := getattr(report, CARRIED):
+                self._carried[result.spec][result.tool or ""] = carried
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self._config, "workerinput") or self._config.getoption("collectonly"):
@@ -89,7 +92,7 @@ class Recording:
         )
         try:
             if session.exitstatus in _FINISHED:
-                self._run = reconciled(self._run, self._collected.needless, self._plan)
+                self._run = self._with_updates(self._run)
         except SpecError as error:
             self._troubles.append(str(error))
         try:
@@ -117,6 +120,26 @@ class Recording:
             terminal.write_line(one_line(f"ERROR: {trouble}"), red=True)
         for annotation in self._annotations:
             terminal.write_line(annotation)
+
+    def _with_updates(self, run: Run) -> Run:
+        """Bring baselines and corpora up to date, and note what was done. Raises SpecError."""
+        plan = self._plan
+        if any(plan.settings(subject).baseline for subject in plan.scope.subjects):
+            from pytest_toolspec.plugin.baselines import reconciled
+
+            run = reconciled(run, self._collected.needless, plan)
+        if not options.read(self._config, "toolspec_corpus_update")[0]:
+            return run
+        from pytest_toolspec.plugin.corpus import finish_corpus
+
+        with plan.at_home():
+            notes = {
+                corpus.label: tuple(finish_corpus(corpus, self._carried[corpus.label], plan))
+                for corpus in plan.scope.subjects
+                if corpus.option == "toolspec_corpus"
+            }
+        specs = [replace(spec, notes=spec.notes + notes.get(spec.path, ())) for spec in run.specs]
+        return replace(run, specs=tuple(specs))
 
     def _why_cut_short(self, session: pytest.Session) -> str:
         if unrun := self._collected.selected - len(self._results):

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from pytest_toolspec.plugin.cases import Case, Observed, Suite
 from pytest_toolspec.plugin.examining import Examiner
-from pytest_toolspec.plugin.gating import deleted_suite, gated
 from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject
 from pytest_toolspec.reports.model import SpecRecord, ToolRecord
@@ -15,8 +14,11 @@ from pytest_toolspec.values import estimate_tokens
 def open_spec(subject: Subject, plan: Plan) -> Suite:
     """Raises SpecError."""
     settings = plan.settings(subject)
-    if settings.base and (suite := deleted_suite(subject, plan)):
-        return suite
+    if settings.base:
+        from pytest_toolspec.plugin.gating import deleted_suite, gated
+
+        if deleted := deleted_suite(subject, plan):
+            return deleted
     examiner = Examiner(plan.toolset(subject), plan)
     tools = [None, *(tool.name for tool in examiner.toolset)]
     cases = [case for tool in tools for case in examiner.cases(tool)]

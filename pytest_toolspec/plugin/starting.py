@@ -5,6 +5,7 @@ import pytest
 from pytest_toolspec.errors import SettingsError, SpecError
 from pytest_toolspec.plugin import arguments
 from pytest_toolspec.plugin.scope import Scope, find_scope, spelled
+from pytest_toolspec.plugin.stash import PLAN
 
 
 def start(config: pytest.Config) -> None:
@@ -24,7 +25,7 @@ def start(config: pytest.Config) -> None:
 def _register(config: pytest.Config, scope: Scope) -> None:
     # Imported only now: settings that list no spec must not slow a project's other tests.
     from pytest_toolspec.plugin.collecting import Collecting
-    from pytest_toolspec.plugin.plan import PLAN, make_plan
+    from pytest_toolspec.plugin.plan import make_plan
     from pytest_toolspec.plugin.recording import Recording
 
     config.stash[PLAN] = plan = make_plan(config, scope)
