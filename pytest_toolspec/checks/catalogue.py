@@ -42,7 +42,9 @@ def require_known(settings: Settings, extra: Iterable[Check] = ()) -> None:
 def unknown_check(ids: Iterable[str], checks: Mapping[str, Check]) -> str | None:
     """Words on the first id that names no check."""
     unknown = (check_id for check_id in ids if check_id not in checks)
-    return next((f"there is no check {each!r}.{suggestion(each, checks)}" for each in unknown), None)
+    return next(
+        (f"there is no check {each!r}.{suggestion(each, checks)}" for each in unknown), None
+    )
 
 
 @cache

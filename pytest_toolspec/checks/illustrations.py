@@ -120,7 +120,9 @@ class Illustrations:
 
     def _example_misfits(self, value: Json, part: Parameter | Body) -> list[Misfit]:
         is_text = isinstance(value, str)
-        if value is None or (isinstance(part, Body) and is_text and part.kind in ("form", "multipart")):
+        if value is None or (
+            isinstance(part, Body) and is_text and part.kind in ("form", "multipart")
+        ):
             return []
         misfits = self._fitter.misfits(value, part.schema)
         if misfits and isinstance(part, Parameter):
@@ -167,8 +169,10 @@ def _readings(value: Json, parameter: Parameter) -> Iterator[Json]:
             yield from (texts, [_parsed(text) for text in texts])
         return
     written = value if isinstance(value, str) else json.dumps(value)
-    labels = rf"(^[?;]?|[&;]){re.escape(parameter.name)}=|^\." if parameter.style == "label" else (
-        rf"(^[?;]?|[&;]){re.escape(parameter.name)}="
+    labels = (
+        rf"(^[?;]?|[&;]){re.escape(parameter.name)}=|^\."
+        if parameter.style == "label"
+        else (rf"(^[?;]?|[&;]){re.escape(parameter.name)}=")
     )
     text = unquote(re.sub(labels, lambda match: "," * bool(match.start()), written))
     items = re.split(f"[,{_DELIMITERS.get(parameter.style, '')}] ?", text)

@@ -128,7 +128,9 @@ class Fitter:
     def _fit_object(
         self, value: JsonObject, part: JsonObject, fields: _Fields, depth: int
     ) -> Iterator[Misfit]:
-        excused = fields.read_only | fields.write_only if self._serves_responses else fields.read_only
+        excused = (
+            fields.read_only | fields.write_only if self._serves_responses else fields.read_only
+        )
         for name in part.get("required", ()):
             if name not in value and name not in excused:
                 yield Misfit((), value, "required", f"lacks the required property {name!r}")

@@ -1,10 +1,11 @@
 """Names for places in a spec that hold however it is reordered."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 
 from pytest_toolspec.checks.model import Audit
-from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.schemas import branches_of
+from pytest_toolspec.spec.locations import Location, Node, origin
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.spec.validity.inventory import Inventory
 from pytest_toolspec.tools.model import Tool
@@ -62,3 +63,26 @@ def argument_location(tool: Tool, name: str) -> Location | None:
     place = argument.location, argument.wire_name
     declared = (each.at for each in operation.parameters if (each.location, each.name) == place)
     return next(declared, operation.body.at if operation.body else None)
+
+
+def schema_location(tool: Tool, keys: Sequence[str | int]) -> Location | None:
+    """Where the schema is written that stands at `keys` in one of the tool's definitions."""
+    schema, at, steps = tool.parameters, None, iter(keys)
+    for key in steps:
+        if key == "$defs":
+            found = [tool.defs.get(str(next(steps, "")))]
+        elif key in ("properties", "items"):
+            name, whole = next(steps, "") if key == "properties" else "", tool.defs.target(schema)
+            parts = map(tool.defs.target, (whole, *branches_of(whole)))
+            found = [part[key].get(name) if name else part[key] for part in parts if key in part]
+        else:
+            continue
+        if (inner := next(filter(None, found), None)) is None:
+            break
+        schema, at = inner, origin(tool.defs.target(inner)) or at
+    return at
+
+
+def some_names(names: Iterable[str]) -> str:
+    first, rest = (ordered := sorted(names))[:3], ordered[3:]
+    return ", ".join(first) + (f" and {len(rest):,} more" if rest else "")

@@ -77,10 +77,14 @@ class Policy:
 
     def _add_ignore(self, spec: Spec, holder: Node, check_ids: list[str]) -> None:
         # Beside a $ref in an operation, it covers the target for that operation alone.
-        is_shared = not any(
-            holder.at.file == item.file and item.contains(holder.at)
-            for item in (operation.path_item.at for operation in spec.operations)
-        ) if holder.has("$ref") else True
+        is_shared = (
+            not any(
+                holder.at.file == item.file and item.contains(holder.at)
+                for item in (operation.path_item.at for operation in spec.operations)
+            )
+            if holder.has("$ref")
+            else True
+        )
         for check_id in check_ids:
             self._ignored[check_id, holder.at].append(None)
             for target in spec.references.layers(holder)[1:]:

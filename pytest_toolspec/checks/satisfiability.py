@@ -71,7 +71,9 @@ class Satisfiability:
         if name == "array" and schema.get("minItems", 0) > len(schema.get("prefixItems", ())):
             return self.obstacle(schema.get("items") or {})
         properties = schema.get("properties", {})
-        is_closed = schema.get("additionalProperties") is False and "patternProperties" not in schema
+        is_closed = (
+            schema.get("additionalProperties") is False and "patternProperties" not in schema
+        )
         for needed in sorted(schema.get("required", ())) if name == "object" else ():
             if needed not in properties and is_closed:
                 reason = f"{needed!r} is required, but is not among the properties that are allowed"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
-from pytest_toolspec.checks.places import argument_location, cause_at
+from pytest_toolspec.checks.places import argument_location, cause_at, some_names
 from pytest_toolspec.checks.satisfiability import Satisfiability
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.spec.sources import is_url, url_label
@@ -17,14 +17,16 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
     for tool in audit.toolset:
         for argument in tool.arguments:
             if argument.required and argument.supplier == "caller":
-                needing[f"{argument.location} {argument.wire_name.lower()}"].append((tool, argument))
+                needing[f"{argument.location} {argument.wire_name.lower()}"].append(
+                    (tool, argument)
+                )
     for subject, uses in needing.items():
         tool, argument = min(uses, key=lambda use: use[0].name)
         yield Flaw(
             f"the required {argument.location} {argument.wire_name!r} is hidden and has no value",
             fix="Set it in `fixed`, offer it to the model with `expose_headers`, or pass `headers=`.",
             at=argument_location(tool, argument.name),
-            evidence=f"needed by {_some([each for each, _ in uses])}",
+            evidence=f"needed by {some_names(each.name for each, _ in uses)}",
             cause="a required hidden header has no value",
             subject=subject,
             severity="warning",
@@ -34,8 +36,10 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
         yield Flaw(
             "there is no server to send requests to",
             fix="Give the spec a server with an absolute URL, or use the setting `server`.",
-            at=audit.spec.root.at / "servers" if audit.spec and audit.spec.root.has("servers") else None,
-            evidence=f"{f'only {first!r}' if first else 'none'} for {_some(lost)}",
+            at=audit.spec.root.at / "servers"
+            if audit.spec and audit.spec.root.has("servers")
+            else None,
+            evidence=f"{f'only {first!r}' if first else 'none'} for {some_names(tool.name for tool in lost)}",
             cause="no server",
             subject="server",
             severity="warning",
@@ -101,8 +105,3 @@ def _satisfiability(audit: Audit) -> dict[int, Satisfiability]:
 
 def _has_server(tool: Tool) -> bool:
     return bool(tool.servers) and is_url(tool.servers[0]) and "{" not in tool.servers[0]
-
-
-def _some(tools: list[Tool]) -> str:
-    names = sorted(tool.name for tool in tools)
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")

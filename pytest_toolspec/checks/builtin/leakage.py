@@ -117,7 +117,13 @@ def _ambiguous(kind: str, name: str, evidence: str, at: Location | None) -> Flaw
     message = f"the {kind} {name!r} may be a credential"
     subject = f"{kind.partition(' ')[0]} {name}"
     return Flaw(
-        message, fix=_SETTLE, at=at, evidence=evidence, cause=message, subject=subject, severity="warning"
+        message,
+        fix=_SETTLE,
+        at=at,
+        evidence=evidence,
+        cause=message,
+        subject=subject,
+        severity="warning",
     )
 
 

@@ -16,7 +16,9 @@ def _outside_tools(audit: Audit) -> Iterator[Flaw]:
     of_tools: set[Breach] = set()
     of_others: set[Breach] = set()
     for operation in audit.spec.operations:
-        (of_tools if operation.label in chosen else of_others).update(validity.concerning(operation))
+        (of_tools if operation.label in chosen else of_others).update(
+            validity.concerning(operation)
+        )
     for breach in validity.breaches:
         if breach not in of_tools:
             is_error = breach.weight == "grave" and breach not in of_others

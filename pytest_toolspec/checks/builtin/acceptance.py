@@ -1,0 +1,61 @@
+"""Whether each provider takes a definition as we emit it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pytest_toolspec.checks.model import Audit, Flaw, tool_check
+from pytest_toolspec.checks.places import cause_at, schema_location
+from pytest_toolspec.providers.rules import Violation, rulebook
+from pytest_toolspec.providers.targets import get_target
+from pytest_toolspec.tools.model import Tool
+
+
+@tool_check()
+def provider_schema(tool: Tool, audit: Audit) -> Iterator[Flaw]:
+    """A definition breaks a rule of a target.
+
+    Each tool is written for each target, and judged by that provider's rules, which share no
+    code with what writes for it. Our tools are repaired to pass, so an error in one is worth
+    a bug report. Definitions under test are judged by the same rules.
+
+    - Error: the provider rejects the definition.
+    - Warning: sources disagree on whether it does, or it ignores a part; the arguments are so
+      large that the deeper ones are offered as free-form.
+    """
+    agreeing: dict[object, dict[str, Violation]] = defaultdict(dict)
+    for target in audit.targets:
+        for violation in _violations(tool, target, audit):
+            agreeing[violation.message, violation.rule.effect][target] = violation
+    yield from (_flaw(by_target, tool, audit) for by_target in agreeing.values())
+    # With a strict target, strict-nesting says this.
+    if not any(rulebook(target).strict for target in audit.targets):
+        written = (audit.toolset.written(tool.name, target) for target in audit.targets)
+        for detail in {
+            loss.detail for each in written for loss in each.losses if loss.kind == "cut"
+        }:
+            fix = "Offer less of the schema, with the setting `hide` or `schemas`."
+            cause = "a schema too large to spell out"
+            yield Flaw(detail, fix=fix, cause=cause, subject="cut", severity="warning")
+
+
+def _violations(tool: Tool, name: str, audit: Audit) -> list[Violation]:
+    target, toolset = get_target(name), audit.toolset
+    is_strict = target.strict and tool.name not in toolset.not_strict(name)
+    # Unlike `toolset.definition`, this reuses the schema that other checks have had written.
+    return rulebook(name).judge(target.envelope(tool, toolset.written(tool.name, name), is_strict))
+
+
+def _flaw(by_target: dict[str, Violation], tool: Tool, audit: Audit) -> Flaw:
+    first = next(iter(by_target.values()))
+    rules = (violation.rule for violation in by_target.values())
+    sources = dict.fromkeys(f"{rule.statement} ({rule.source}, {rule.date})" for rule in rules)
+    at = schema_location(tool, first.keys)
+    return Flaw(
+        first.sentence(*by_target),
+        fix=first.fix,
+        at=at,
+        evidence="\n".join(sources),
+        cause=cause_at(first.rule.statement, at, tool, audit),
+        subject=f"{first.rule.id} {first.argument}".strip(),
+        severity=first.severity,
+    )
