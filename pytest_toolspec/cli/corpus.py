@@ -1,16 +1,18 @@
 """`toolspec corpus add` and `toolspec corpus fetch`."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
+from pytest_toolspec.cli.options import say
+from pytest_toolspec.corpus import store
+from pytest_toolspec.corpus.model import Corpus, Pin
+from pytest_toolspec.corpus.pinning import new_pin
+from pytest_toolspec.corpus.reading import read_corpus
+from pytest_toolspec.corpus.writing import write_pins
 from pytest_toolspec.errors import SpecError
-
-if TYPE_CHECKING:
-    from pytest_toolspec.corpus.model import Corpus
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -33,33 +35,22 @@ def corpus() -> None:
 @click.option("--replace", is_flag=True, help="Move an existing pin to this source.")
 def add(file: Path, name: str, replace: bool, **options: str) -> None:
     """Pin a spec as NAME in the corpus FILE, with the results that it gives today."""
-    import msgspec
-
-    from pytest_toolspec.corpus.model import Corpus, Pin
-    from pytest_toolspec.corpus.pinning import new_pin
-    from pytest_toolspec.corpus.reading import read_corpus
-    from pytest_toolspec.corpus.writing import write_pins
-    from pytest_toolspec.settings import Settings
-
     # The file spells local paths from its own folder.
     if options["path"] and not (options["url"] or options["git"] or options["npm"]):
         options["path"] = Path(os.path.relpath(options["path"], file.parent)).as_posix()
     if os.path.isdir(options["git"]):
         options["git"] = Path(os.path.relpath(options["git"], file.parent)).as_posix()
-    try:
-        known = read_corpus(file) if file.exists() else Corpus(file, {}, Settings())
-        if name in known.pins and not replace:
-            raise SpecError(f"already has {name!r}. Add --replace to move its pin.", str(file))
-        pin, files, unresolved = new_pin(known, name, msgspec.convert(options, Pin))
-        write_pins(file, {name: pin})
-    except SpecError as error:
-        raise click.UsageError(str(error)) from None
-    click.echo(f"Pinned {name} in {file}: {files:,} file(s), sha256 {pin.sha256}")
+    known = read_corpus(file) if file.exists() else Corpus(file)
+    if name in known.pins and not replace:
+        raise SpecError(f"already has {name!r}. Add --replace to move its pin.", str(file))
+    pin, files, unresolved = new_pin(known, name, msgspec.convert(options, Pin))
+    write_pins(file, {name: pin})
+    say(f"Pinned {name} in {file}: {files:,} file(s), sha256 {pin.sha256}")
     if unresolved:
         hint = "A spec of several files needs --git or --npm, and a --folder that holds them all."
-        click.echo(f"Warning: it refers to {unresolved[0]!r}, which is not pinned. {hint}", err=True)
+        _warn(f"it refers to {unresolved[0]!r}, which is not pinned. {hint}")
     if not pin.licence and not pin.is_local:
-        click.echo("Warning: no licence is recorded. Give one with --licence.", err=True)
+        _warn("no licence is recorded. Give one with --licence.")
 
 
 @corpus.command()
@@ -70,34 +61,33 @@ def fetch(file: Path, names: tuple[str, ...]) -> None:
 
     Exits with 1 if any could not be fetched, after trying them all.
     """
-    from pytest_toolspec.corpus.reading import read_corpus
-
-    try:
-        known = read_corpus(file)
-        for name in names:
-            known.require(name)
-    except SpecError as error:
-        raise click.UsageError(str(error)) from None
+    known = read_corpus(file)
+    for name in names:
+        known.require(name)
     wanted, failed = list(dict.fromkeys(names or known.pins)), []
     for number, name in enumerate(wanted, 1):
         click.echo(f"[{number}/{len(wanted)}] {name}: ", nl=False)
         try:
-            click.echo(_bring(known, name))
+            say(_bring(name, known.pins[name], file.parent))
         except SpecError as error:
-            click.echo(f"failed: {error}")
+            say(f"failed: {error}")
             failed.append(name)
     if failed:
         raise click.ClickException(f"not fetched: {', '.join(failed)}")
 
 
-def _bring(known: "Corpus", name: str) -> str:
-    from pytest_toolspec.corpus import store
-
-    pin, folder = known.pins[name], known.path.parent
-    # A copy that fails its checksum is one more reason to fetch.
-    with suppress(SpecError):
+def _bring(name: str, pin: Pin, folder: Path) -> str:
+    try:
         if copy := store.find(name, pin, folder):
             return f"at hand in {copy.entry}"
+    except SpecError:
+        # A copy that fails its checksum is one more reason to fetch.
+        if pin.is_local:
+            raise
     click.echo("fetching... ", nl=False)
     _, contents = store.fetch(name, pin, folder)
     return f"{sum(map(len, contents.files.values())) / 1000:,.0f} kB, checksum verified"
+
+
+def _warn(text: str) -> None:
+    click.echo(f"Warning: {text}", err=True)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
@@ -76,8 +76,10 @@ class Pin(_Table, frozen=True):
 @dataclass(frozen=True)
 class Corpus:
     path: Path
-    pins: Mapping[str, Pin]
-    settings: Settings
+    pins: Mapping[str, Pin] = field(default_factory=dict)
+    settings: Settings = field(default_factory=Settings)
+    lines: Mapping[str, int] = field(default_factory=dict)
+    """Where the table of each pin starts."""
 
     def require(self, name: str) -> None:
         if name not in self.pins:

@@ -18,6 +18,7 @@ from pytest_toolspec import limits
 from pytest_toolspec.corpus.model import Pin
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_bytes
+from pytest_toolspec.spec.fetching import fetch
 from pytest_toolspec.spec.sources import is_url, url_label
 from pytest_toolspec.values import shorten
 
@@ -46,8 +47,6 @@ def opened(pin: Pin, corpus_folder: Path) -> Iterator[Origin]:
 
 
 def _url_origin(pin: Pin) -> Origin:
-    from pytest_toolspec.spec.fetching import fetch
-
     data, _ = fetch(pin.url, url_label(pin.url), is_url)
 
     def read(name: str) -> bytes:

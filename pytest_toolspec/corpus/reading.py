@@ -12,6 +12,8 @@ from pytest_toolspec.files import read_text
 from pytest_toolspec.settings import Settings
 from pytest_toolspec.values import Json, JsonObject, suggestion
 
+_SPEC_HEADER = re.compile(r"""\s*\[ *specs *\. *(["']?)(.+?)\1 *\]""")
+
 
 class _Document(msgspec.Struct, forbid_unknown_fields=True):
     version: int
@@ -30,7 +32,7 @@ def read_corpus(path: Path) -> Corpus:
     if values.get("version") != VERSION:
         reason = f"is not a corpus file that this release reads: those have version = {VERSION}"
         raise SpecError(reason, str(path))
-    name = None
+    name, lines = None, _table_lines(text)
     try:
         document = msgspec.convert(_with_known_keys(values, _Document), _Document)
         settings, pins = with_settings(Settings(), document.settings), {}
@@ -39,14 +41,13 @@ def read_corpus(path: Path) -> Corpus:
     except (SpecError, msgspec.ValidationError) as error:
         if name is None:
             raise SpecError(str(error), str(path)) from None
-        raise SpecError(f"{name}: {error}", str(path), line_of(name, text)) from None
-    return Corpus(path, pins, settings)
+        raise SpecError(f"{name}: {error}", str(path), lines.get(name)) from None
+    return Corpus(path, pins, settings, lines)
 
 
-def line_of(name: str, text: str) -> int | None:
-    """The line of a spec's table."""
-    header = re.search(rf"""(?m)^[ \t]*\[ *specs *\. *(["']?){re.escape(name)}\1 *\]""", text)
-    return header and text.count("\n", 0, header.start()) + 1
+def _table_lines(text: str) -> dict[str, int]:
+    headers = map(_SPEC_HEADER.match, text.split("\n"))
+    return {header[2]: line for line, header in enumerate(headers, 1) if header}
 
 
 def _pin(name: str, table: Json, shared: Settings) -> Pin:

@@ -25,38 +25,36 @@ def results_of(toolset: Toolset, operations: int, findings: Sequence[Finding]) -
     )
 
 
-def drift(old: Pin, new: Pin) -> Iterator[tuple[str, str]]:
-    """Each thing that differs, and how."""
-    if old.expected is None or new.expected is None:
-        yield "results", "none are recorded yet"
-        return
-    if old.sha256 != new.sha256:
-        yield "sha256", "the spec's files changed"
+def drift(old: Pin, new: Pin) -> Iterator[str]:
+    """Each thing that differs, the most telling first."""
     was, now = old.expected, new.expected
-    yield from _count("operations", was.operations, now.operations)
+    if was is None or now is None:
+        yield "no results were recorded"
+        return
     yield from _count("tools", was.tools, now.tools)
+    yield from _count("operations", was.operations, now.operations)
     if was.names != now.names and was.tools == now.tools:
-        yield "names", "a tool was renamed or moved"
+        yield "a tool was renamed or moved"
     for check in sorted(was.findings.keys() | now.findings.keys()):
         before, after = was.findings.get(check, Counts()), now.findings.get(check, Counts())
         yield from _count(f"{check} errors", before.errors, after.errors)
         yield from _count(f"{check} warnings", before.warnings, after.warnings)
     for target in now.targets | was.targets:
         yield from _target(target, was.targets.get(target), now.targets.get(target))
+    if old.sha256 != new.sha256:
+        yield "the spec's files changed"
 
 
-def _count(what: str, before: int, after: int) -> Iterator[tuple[str, str]]:
+def _count(what: str, before: int, after: int) -> Iterator[str]:
     if before != after:
-        yield what, f"{before:,} -> {after:,}"
+        yield f"{what} {before:,} -> {after:,}"
 
 
-def _target(
-    target: str, before: Definitions | None, after: Definitions | None
-) -> Iterator[tuple[str, str]]:
+def _target(target: str, before: Definitions | None, after: Definitions | None) -> Iterator[str]:
     if before is None or after is None:
-        yield target, "no digest is recorded yet" if after else "there is no such target"
+        yield f"no digest was recorded for {target}" if after else f"{target} is no target"
     elif before != after:
-        yield target, f"the definitions changed ({before.tokens:,} -> {after.tokens:,} tokens)"
+        yield f"the {target} definitions changed ({before.tokens:,} -> {after.tokens:,} tokens)"
 
 
 def _definitions(definitions: Json) -> Definitions:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from pytest_toolspec.corpus.contents import Contents, contents_of, has_checksum
 from pytest_toolspec.corpus.model import Pin
+from pytest_toolspec.corpus.origins import opened
 from pytest_toolspec.errors import SpecError
 
 
@@ -24,7 +25,9 @@ class Copy(NamedTuple):
 def find(name: str, pin: Pin, corpus_folder: Path) -> Copy | None:
     """The copy to check, if there is one. Raises SpecError if every copy fails its checksum."""
     if pin.is_local:
-        return Copy(corpus_folder / pin.path, None)
+        if not (entry := corpus_folder / pin.path).is_file():
+            raise SpecError("is not a file", str(entry))
+        return Copy(entry, None)
     copies = [copy for copy in _places(name, pin) if copy.entry.is_file()]
     for copy in copies:
         if has_checksum(*copy, pin.sha256):
@@ -40,9 +43,6 @@ def fetch(name: str, pin: Pin, corpus_folder: Path) -> tuple[Pin, Contents]:
 
     Raises SpecError, also if the pin has a checksum and the source holds something else.
     """
-    # Imported here, so that checking a corpus does not pay for it.
-    from pytest_toolspec.corpus.origins import opened
-
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache_folder(), prefix=".draft-") as scratch:

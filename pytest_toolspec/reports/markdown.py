@@ -77,8 +77,9 @@ def _spec(spec: SpecRecord) -> Iterator[str]:
         yield f"\n{heading} against {_code(spec.changes.base)}:\n"
         yield from _changes(spec.changes)
     elif spec.tools:
-        tokens = counted(sum(tool.tokens for tool in spec.tools), "token")
-        yield f"\n{heading}: {counted(len(spec.tools), 'tool')}, about {tokens}."
+        tokens = sum(tool.tokens for tool in spec.tools)
+        cost = f", about {counted(tokens, 'token')}" if tokens else ""
+        yield f"\n{heading}: {counted(len(spec.tools), spec.unit)}{cost}."
     else:
         yield f"\n{heading}"
     yield from (f"- Note: {escaped(note)}" for note in spec.notes)

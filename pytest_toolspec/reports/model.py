@@ -65,6 +65,8 @@ class SpecRecord:
     title: str = ""
     operations: int = 0
     tools: tuple[ToolRecord, ...] = ()
+    unit: Literal["tool", "spec"] = "tool"
+    """What `tools` lists: a corpus has specs in their place."""
     target: str = ""
     """The target that the definitions in `tools` are written for."""
     converter: str | None = None

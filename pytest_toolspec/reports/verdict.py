@@ -80,14 +80,19 @@ def _gaps(run: Run) -> Iterator[str]:
         all_compared = run.specs and all(spec.changes for spec in run.specs)
         if not (all_compared or run.shard):
             yield "Nothing was checked."
+    elif not run.shard:
+        ran = {r.spec for r in run.results if r.outcome != "skipped" or r.check == "fuzz"}
+        idle = {result.spec for result in run.results} - ran
+        yield from (f"Nothing in {path} was checked." for path in sorted(idle))
 
 
 def _summary(run: Run) -> str:
     severities = Counter(entry.finding.severity for entry in reported(run))
     ran = [result for result in run.results if result.outcome != "skipped"]
     tools = {(result.spec, result.tool) for result in ran if result.tool}
+    unit = "spec" if {spec.unit for spec in run.specs} == {"spec"} else "tool"
     found = " and ".join(counted(severities[severity], severity) for severity in Severity)
-    sentences = [f"{found} in {counted(len(ran), 'check')} of {counted(len(tools), 'tool')}."]
+    sentences = [f"{found} in {counted(len(ran), 'check')} of {counted(len(tools), unit)}."]
     if known := sum(len(result.known) for result in run.results):
         sentences.append(f"{counted(known, 'known finding')} excused.")
     if skipped := len(run.results) - len(ran):

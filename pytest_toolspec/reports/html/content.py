@@ -57,8 +57,8 @@ def _rows(spec: SpecRecord, results: Sequence[Result]) -> Iterator[JsonObject]:
     if None in cells:
         yield {"name": None, "cells": cells[None]}
     # A tool that was removed has results, and no definition.
-    tools = {name: ToolRecord(name=name) for name in cells if name is not None}
-    for tool in (tools | {tool.name: tool for tool in spec.tools}).values():
+    removed = cells.keys() - {tool.name for tool in spec.tools}
+    for tool in [*spec.tools, *(ToolRecord(name=name) for name in sorted(filter(None, removed)))]:
         yield {
             "name": tool.name,
             "operation": tool.operation,
