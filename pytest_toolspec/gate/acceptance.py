@@ -85,7 +85,9 @@ def _by_pattern(schema: JsonObject, name: str) -> Iterator[JsonObject]:
     return (child for pattern, child in patterns.items() if matches(pattern, name))
 
 
-def _members(schema: JsonObject, value: Json, as_offered: bool) -> Iterator[tuple[JsonObject, Json]]:
+def _members(
+    schema: JsonObject, value: Json, as_offered: bool
+) -> Iterator[tuple[JsonObject, Json]]:
     if isinstance(value, dict):
         for name, item in value.items():
             yield member(schema, name, as_offered=as_offered), item

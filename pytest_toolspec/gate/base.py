@@ -55,13 +55,19 @@ class FileBase:
             return read_bytes(path)
 
         try:
-            spec = read_spec(self._source, ref_root=root, allow_hosts=settings.allow_hosts, read=read)
+            spec = read_spec(
+                self._source, ref_root=root, allow_hosts=settings.allow_hosts, read=read
+            )
             toolset = fitted_toolset(spec, settings)
         except SpecError as error:
             raise _unreadable(self.label, error) from None
-        for name in (os.path.relpath(file, Path(self._source).resolve().parent) for file in missing):
+        for name in (
+            os.path.relpath(file, Path(self._source).resolve().parent) for file in missing
+        ):
             if (Path(source).parent / name).exists():
-                reason = f"the base refers to {name}, which is missing. Copy all of the spec's files."
+                reason = (
+                    f"the base refers to {name}, which is missing. Copy all of the spec's files."
+                )
                 raise SpecError(reason, self.label)
         return toolset
 
@@ -122,7 +128,9 @@ class GitBase:
     def _former_name(self, source: str | Path) -> str | None:
         if is_url(source) or (name := self._name(source)) is None:
             label = url_label(str(source)) if is_url(source) else str(source)
-            raise SpecError(f"is not in the repository, so git has no base for it. {_RECIPE}", label)
+            raise SpecError(
+                f"is not in the repository, so git has no base for it. {_RECIPE}", label
+            )
         # A link that is new in the change may lead to a file that is not.
         target = self._name(os.path.realpath(source)) or name
         for former in (name, target):
@@ -181,7 +189,9 @@ class GitBase:
 
     def _require_tracked(self, path: Path) -> None:
         if path.is_file() and not self._is_tracked(path):
-            reason = f"git does not track it, so it has no base. If it is new, `git add` it. {_RECIPE}"
+            reason = (
+                f"git does not track it, so it has no base. If it is new, `git add` it. {_RECIPE}"
+            )
             raise SpecError(reason, self._name(path) or str(path))
 
 

@@ -75,7 +75,9 @@ class Writing:
 
     def same(self, old: Tool, new: Tool) -> bool:
         pairs = zip(_written(old, self._old), _written(new, self._new), strict=True)
-        return self._old.version == self._new.version and all(self._sameness.same(*p) for p in pairs)
+        return self._old.version == self._new.version and all(
+            self._sameness.same(*p) for p in pairs
+        )
 
 
 def _wiring(tool: Tool) -> object:

@@ -77,7 +77,9 @@ class _Tree:
         setting = ("config", "--type=bool", "--default=true", "core.symlinks")
         if not names or git(self._repository, *setting) != "true":
             return []
-        return [(name, os.fsdecode(self._blob(name))) for name in names if ".." not in Path(name).parts]
+        return [
+            (name, os.fsdecode(self._blob(name))) for name in names if ".." not in Path(name).parts
+        ]
 
     def read(self, name: str) -> bytes | None:
         if name in self._objects:

@@ -54,7 +54,10 @@ def _label(schema: JsonObject) -> str:
             return f"an object whose {name} is {brief(tags[0])}"
     if properties:
         return f"an object with {shorten(', '.join(sorted(properties)), 60)}"
-    return " or ".join(sorted(map(brief, listed_values(schema))) or sorted(types_of(schema))) or "any value"
+    return (
+        " or ".join(sorted(map(brief, listed_values(schema))) or sorted(types_of(schema)))
+        or "any value"
+    )
 
 
 def _type_loss(old: JsonObject, new: JsonObject, value: Json) -> Loss:
@@ -62,7 +65,9 @@ def _type_loss(old: JsonObject, new: JsonObject, value: Json) -> Loss:
     if value is None and types_of(old):
         return Loss("", "null", "no longer takes null", _below(new, "type"))
     is_wider = set(types_of(old)) > set(types_of(new))
-    predicate = f"no longer takes {json_type(value)}s" if is_wider else f"went from {before} to {after}"
+    predicate = (
+        f"no longer takes {json_type(value)}s" if is_wider else f"went from {before} to {after}"
+    )
     return Loss("", "type", predicate, _below(new, "type"))
 
 
@@ -100,7 +105,12 @@ def _keyword_loss(old: JsonObject, new: JsonObject, keyword: str, judge: Accepta
     if keyword in _CONDITIONS or isinstance(new.get(keyword), dict):
         return Loss("", keyword, f"must meet a stricter condition under {keyword!r}", at)
     if keyword in old:
-        return Loss("", keyword, f"has {keyword} {brief(new.get(keyword))}, which was {brief(old[keyword])}", at)
+        return Loss(
+            "",
+            keyword,
+            f"has {keyword} {brief(new.get(keyword))}, which was {brief(old[keyword])}",
+            at,
+        )
     return Loss("", keyword, f"now has {keyword} {brief(new.get(keyword))}", at)
 
 

@@ -97,7 +97,9 @@ class Narrower:
             whole = place.parent.new if place.parent and place.key is None else new
             found, counts = [], Counter[tuple[str, str]]()
             for value in self._prober.probes(old, rivals):
-                if not self.new.accepts(whole, value) or not self.new.accepts(whole, value, as_offered=True):
+                if not self.new.accepts(whole, value) or not self.new.accepts(
+                    whole, value, as_offered=True
+                ):
                     for loss in losses(old, new, whole, value, self.new):
                         counts[loss.name, loss.rule] += 1
                         if counts[loss.name, loss.rule] <= _VALUES_PER_LOSS:
@@ -115,17 +117,32 @@ class Narrower:
         if "array" in shared:
             keys += range(max(len(each.get("prefixItems", ())) for each in (old, new)) + 1)
         for key in keys:
-            before, after = self.old.table.target(member(old, key)), self.new.table.target(member(new, key))
-            if NOTHING is not before and NOTHING is not after and after is not ANYTHING and not self._same(before, after):
+            before, after = (
+                self.old.table.target(member(old, key)),
+                self.new.table.target(member(new, key)),
+            )
+            if (
+                NOTHING is not before
+                and NOTHING is not after
+                and after is not ANYTHING
+                and not self._same(before, after)
+            ):
                 is_named = key in old.get("properties", ()) or key in new.get("properties", ())
-                path = f"{place.path}[]" if isinstance(key, int) else _joined(place.path, key if is_named else "*")
+                path = (
+                    f"{place.path}[]"
+                    if isinstance(key, int)
+                    else _joined(place.path, key if is_named else "*")
+                )
                 yield _Place(before, after, place, key, path, lost=place.lost)
 
     def _undeclared_keys(self, old: JsonObject, new: JsonObject) -> list[str]:
         """Keys of a map. A new property narrows nothing else: no model wrote it before."""
         if not _is_map(old) and not _is_map(new):
             return []
-        keys = [*islice(self.old.undeclared_names(old), 4), *islice(self.new.undeclared_names(new), 4)]
+        keys = [
+            *islice(self.old.undeclared_names(old), 4),
+            *islice(self.new.undeclared_names(new), 4),
+        ]
         keys += new.get("properties", ()) if _is_map(old) else ()
         return [key for key in dict.fromkeys(keys) if key not in old.get("properties", ())]
 
@@ -138,11 +155,23 @@ class Narrower:
                 continue
             ranked = sorted(after, key=lambda a: _likeness(old, a, id(a) not in kept), reverse=True)
             nearest = twins.get(id(old), ranked[0])
-            is_gone = id(old) not in twins and (id(nearest) in kept or _likeness(old, nearest)[0] < 2)
-            lost = (place.path, lost_alternative(old, place.new)) if is_gone and len(before) > 1 else None
+            is_gone = id(old) not in twins and (
+                id(nearest) in kept or _likeness(old, nearest)[0] < 2
+            )
+            lost = (
+                (place.path, lost_alternative(old, place.new))
+                if is_gone and len(before) > 1
+                else None
+            )
             # What takes both objects and arrays may now have an alternative for each.
-            by_kind = [next((a for a in ranked if kind in kinds_of(a)), nearest) for kind in kinds_of(old) if kind in ("object", "array")]
-            for new in {id(each): each for each in ([nearest] if id(old) in twins else [nearest, *by_kind])}.values():
+            by_kind = [
+                next((a for a in ranked if kind in kinds_of(a)), nearest)
+                for kind in kinds_of(old)
+                if kind in ("object", "array")
+            ]
+            for new in {
+                id(each): each for each in ([nearest] if id(old) in twins else [nearest, *by_kind])
+            }.values():
                 rivals = tuple(each for each in after if each is not new)
                 yield _Place(old, new, place, None, place.path, rivals, place.lost or lost)
 
@@ -155,7 +184,11 @@ class Narrower:
                     values = self.old.holding(at.parent.old, at.key, values[0], rich)
                 at = at.parent
                 values = [each for each in values if self._is_lost(at, each)]
-            yield from ((call, not self.new.accepts(at.new, call)) for call in values if self._is_lost(at, call))
+            yield from (
+                (call, not self.new.accepts(at.new, call))
+                for call in values
+                if self._is_lost(at, call)
+            )
 
     def _is_lost(self, place: _Place, value: Json) -> bool:
         if not self.old.accepts(place.old, value):
@@ -194,7 +227,11 @@ def _likeness(old: JsonObject, new: JsonObject, is_free: bool = True) -> tuple[i
     clash = any(len(a) == len(b) == 1 and a != b for a, b in tags)
     overlap = (kinds & new_kinds) - ({"null"} if len(kinds) > 1 else set())
     names, new_names = {*old, *properties}, {*new, *new_properties}
-    return (1 + (not clash) if overlap else 0), is_free, len(names & new_names) / (len(names | new_names) or 1)
+    return (
+        (1 + (not clash) if overlap else 0),
+        is_free,
+        len(names & new_names) / (len(names | new_names) or 1),
+    )
 
 
 def _joined(path: str, name: str) -> str:

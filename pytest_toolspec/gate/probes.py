@@ -34,7 +34,10 @@ class Prober:
         pending = list(rivals)
         for schema in pending:
             for keys, child in children(schema):
-                if keys[0] in _CONDITIONS and id(child := self._new.table.target(child)) not in found:
+                if (
+                    keys[0] in _CONDITIONS
+                    and id(child := self._new.table.target(child)) not in found
+                ):
                     found[id(child)] = child
                     pending.append(child)
         return list(found.values())

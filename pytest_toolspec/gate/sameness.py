@@ -79,7 +79,10 @@ class Sameness:
                 )
             elif isinstance(left, list) and isinstance(right, list) and len(left) == len(right):
                 if unordered and left != right:
-                    left, right = self._old.sorted(left, old.file), self._new.sorted(right, new.file)
+                    left, right = (
+                        self._old.sorted(left, old.file),
+                        self._new.sorted(right, new.file),
+                    )
                 members = ((a, b, False) for a, b in zip(left, right, strict=True))
             elif same_json(left, right):
                 continue
@@ -90,7 +93,10 @@ class Sameness:
                     if not same_json(a, b):
                         return False
                 elif _refers(a) or _refers(b):
-                    pair = self._old.follow(Value(a, old.file)), self._new.follow(Value(b, new.file))
+                    pair = (
+                        self._old.follow(Value(a, old.file)),
+                        self._new.follow(Value(b, new.file)),
+                    )
                     targets.append(pair)
                 else:
                     pending.append((a, b, unordered))
@@ -114,7 +120,9 @@ class _Side:
             return 0
         if (id(json), depth) not in self._digests:
             members = json.items() if isinstance(json, dict) else (("", item) for item in json)
-            parts = sorted((key, self._digest(Value(item, file), depth - 1)) for key, item in members)
+            parts = sorted(
+                (key, self._digest(Value(item, file), depth - 1)) for key, item in members
+            )
             self._digests[id(json), depth] = self._digest(Value(ascii(parts)), 0)
         return self._digests[id(json), depth]
 

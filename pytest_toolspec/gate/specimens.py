@@ -73,8 +73,15 @@ class Specimens(Acceptance):
             others = ([value, *a] for a in islice(self.values(schema), 3))
             options: Iterable[Json] = chain(made, spare, others)
         else:
-            bases = chain(self.richest(schema, 1) if rich else (), islice(self._objects(schema, [key]), _MISSES))
-            options = (base | {key: value} for base in chain(bases, self.drawn(schema)) if type(base) is dict)
+            bases = chain(
+                self.richest(schema, 1) if rich else (),
+                islice(self._objects(schema, [key]), _MISSES),
+            )
+            options = (
+                base | {key: value}
+                for base in chain(bases, self.drawn(schema))
+                if type(base) is dict
+            )
         return list(islice((each for each in options if self.accepts(schema, each)), 1))
 
     def arrays(self, schema: JsonObject, size: int) -> Iterator[list[Json]]:
@@ -85,7 +92,11 @@ class Specimens(Acceptance):
         items = [value for at in range(start) for value in self.plainest(member(schema, at))]
         if size > start and (first := self.plainest(member(schema, start))):
             unique = schema.get("uniqueItems") and size - start > 1
-            items += islice(self.values(member(schema, start)), size - start) if unique else first * (size - start)
+            items += (
+                islice(self.values(member(schema, start)), size - start)
+                if unique
+                else first * (size - start)
+            )
         if len(items) == size:
             yield items
 
@@ -106,7 +117,9 @@ class Specimens(Acceptance):
         sources = [{"type": "string", "pattern": p} for p in schema.get("patternProperties", ())]
         names: list[Iterable[str]] = [islice(self.values(source), 3) for source in sources]
         if "propertyNames" in schema:
-            names.append(self.values({"type": "string", **self.table.target(schema["propertyNames"])}))
+            names.append(
+                self.values({"type": "string", **self.table.target(schema["propertyNames"])})
+            )
         elif schema.get("additionalProperties") is not False:
             names.append(map("key{}".format, count(1)))
         declared = schema.get("properties", ())
@@ -130,11 +143,19 @@ class Specimens(Acceptance):
             return chain(arrays, [[]])
         if kind in ("integer", "number"):
             return plain_numbers(schema)
-        return plain_strings(schema) if kind == "string" else [True, False] if kind == "boolean" else [None]
+        return (
+            plain_strings(schema)
+            if kind == "string"
+            else [True, False]
+            if kind == "boolean"
+            else [None]
+        )
 
     def _objects(self, schema: JsonObject, wanted: Iterable[str] = ()) -> Iterator[JsonObject]:
         """The smallest object, and then that with one property more or other."""
-        dependents = [n for name in wanted for n in schema.get("dependentRequired", {}).get(name, ())]
+        dependents = [
+            n for name in wanted for n in schema.get("dependentRequired", {}).get(name, ())
+        ]
         names = dict.fromkeys([*schema.get("required", ()), *dependents])
         base = {name: value for name in names for value in self.plainest(member(schema, name))}
         yield (base := self.grown(schema, base, schema.get("minProperties", 0)))
@@ -144,7 +165,9 @@ class Specimens(Acceptance):
         for name, child in properties.items():
             yield from (base | {name: value} for value in self.plainest(child) if name not in base)
         for name, child in properties.items():
-            if id(self.table.target(child)) not in self._open and "properties" not in self.table.target(child):
+            if id(
+                self.table.target(child)
+            ) not in self._open and "properties" not in self.table.target(child):
                 yield from (base | {name: value} for value in self.values(child))
 
     def _rich(self, schema: JsonObject, kind: str, depth: int) -> Iterator[Json]:

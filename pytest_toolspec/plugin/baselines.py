@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from pytest_toolspec.gate.baseline import Judged, read_baseline
+from pytest_toolspec.gate.baseline import Baseline, Judged, read_baseline
 from pytest_toolspec.plugin.cases import fails
 from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject, spelled
@@ -16,18 +17,29 @@ _Needless = Mapping[str, Mapping[str, Sequence[str]]]
 
 
 def reconciled(run: Run, needless: _Needless, plan: Plan) -> Run:
-    """`run` with a note on each baseline, which is written first if asked. Raises SpecError."""
+    """`run` with a note on each baseline, which is written first if asked. Raises SpecError.
+
+    `needless` has an entry for each subject of which no case was left out.
+    """
     records = {record.path: record for record in run.specs}
+    whole = {} if run.cut_short else needless
     sharing: dict[str, list[Subject]] = defaultdict(list)
     for subject in plan.scope.subjects:
         record = records.get(subject.label)
         if record and not record.problem and (path := plan.settings(subject).baseline):
             sharing[spelled(path, plan.folder)].append(subject)
     for path, subjects in sharing.items():
-        judged = [each for subject in subjects for each in _judged(run, needless, subject, plan)]
-        tools = {s.source: [tool.name for tool in records[s.label].tools] for s in subjects}
+        judged = [each for subject in subjects for each in _judged(run, whole, subject, plan)]
+        tools = {
+            subject.source: [tool.name for tool in records[subject.label].tools]
+            for subject in subjects
+            if subject.label in whole
+        }
         with plan.at_home():
-            notes = tuple(_notes(path, judged, tools, plan))
+            baseline = read_baseline(Path(path), missing_ok=plan.update_baseline)
+            if plan.scope.all_listed and len(tools) == len(subjects):
+                tools |= {spec: [] for spec in baseline.missing_specs()}
+            notes = tuple(_notes(baseline, judged, tools, plan.update_baseline))
         record = records[subjects[0].label]
         records[record.path] = replace(record, notes=record.notes + notes)
     return replace(run, specs=tuple(records.values()))
@@ -36,20 +48,22 @@ def reconciled(run: Run, needless: _Needless, plan: Plan) -> Run:
 def _judged(run: Run, needless: _Needless, subject: Subject, plan: Plan) -> Iterator[Judged]:
     settings = plan.settings(subject)
     for result in run.results:
-        if result.spec == subject.label and result.outcome not in ("skipped", "crashed"):
-            failing = [each for each in result.findings + result.known if fails(each, settings)]
-            yield Judged(subject.source, result.tool, result.check, failing)
-    for tool, checks in ({} if run.cut_short else needless.get(subject.label, {})).items():
-        yield from (Judged(subject.source, tool or None, check, ()) for check in checks)
+        # A failure with no finding is a check that could not be made.
+        found = result.findings + result.known
+        if result.spec == subject.label and (found or result.outcome == "passed"):
+            failing = [finding for finding in found if fails(finding, settings)]
+            yield Judged(subject.source, result.tool, result.check, found, failing)
+    for tool, checks in needless.get(subject.label, {}).items():
+        yield from (Judged(subject.source, tool or None, check) for check in checks)
 
 
 def _notes(
-    path: str, judged: Sequence[Judged], tools: Mapping[str, Sequence[str]], plan: Plan
+    baseline: Baseline, judged: Sequence[Judged], tools: Mapping[str, Sequence[str]], update: bool
 ) -> Iterator[str]:
-    baseline = read_baseline(plan.folder / path, missing_ok=plan.update_baseline)
-    if plan.update_baseline:
+    path = baseline.path.as_posix()
+    if update:
         (written := baseline.updated(judged, tools)).write()
-        yield f"Wrote {counted(len(written), 'known finding')} to {path}."
+        yield f"Wrote {counted(len(written.entries), 'known finding')} to {path}."
     elif stale := baseline.stale(judged, tools):
         remedy = "--toolspec-baseline-update removes such stale entries"
         yield f"{path} lists {counted(len(stale), 'finding')} no longer found; {remedy}."

@@ -1,0 +1,126 @@
+"""Whether the files that `toolspec generate` wrote are still what it would write."""
+
+import difflib
+import json
+import os
+import shlex
+from collections.abc import Iterator
+from itertools import islice, zip_longest
+from pathlib import Path
+
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.files import read_bytes
+from pytest_toolspec.findings import Finding, Severity
+from pytest_toolspec.providers.targets import TARGETS
+from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.spec.parsing import parse
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import Json, same_json, shorten
+
+_FILES = {"tools.json": Toolset.definitions, "manifest.json": Toolset.manifest}
+_LINES_COMPARED = 500
+_LINES_SHOWN = 30
+
+
+def stale_files(toolset: Toolset) -> Iterator[Finding]:
+    """The files in the `generated` folder are compared as JSON, so a formatter may touch them."""
+    assert toolset.spec and toolset.settings.generated
+    top = Path(os.path.relpath(toolset.settings.generated))
+    folders = {target: top / target for target in TARGETS if _files_in(top / target)}
+    if _files_in(top):
+        folders = {_target_of(top, toolset): top}
+    output = next(iter(folders.values())) if len(folders) == 1 else top
+    targets = ",".join(folders or toolset.settings.targets)
+    words = [
+        "toolspec",
+        "generate",
+        toolset.spec.file,
+        "--target",
+        targets,
+        "--output",
+        output.as_posix(),
+    ]
+    fix = f"Run `{shlex.join(words)}`, and commit the result."
+    if not folders:
+        message = f"{top.as_posix()} holds no tools.json or manifest.json"
+        yield _finding(message, fix, toolset.spec.file, None)
+    for target, folder in folders.items():
+        for path in _files_in(folder):
+            yield from _compare(path, _FILES[path.name](toolset, target), fix)
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return [folder / name for name in _FILES if os.path.exists(folder / name)]
+
+
+def _target_of(folder: Path, toolset: Toolset) -> str:
+    """`--target` may have chosen another than the settings do, so the files are asked first."""
+    named = Node(_content(folder / "manifest.json"), Location("")).text("target")
+    if named in TARGETS:
+        return named
+    written = _content(folder / "tools.json")
+    known = set(map(_text, written)) if isinstance(written, list) else set()
+
+    def matches(target: str) -> int:
+        return len(known.intersection(map(_text, toolset.definitions(target))))
+
+    return max(dict.fromkeys([*toolset.settings.targets, *TARGETS]), key=matches)
+
+
+def _content(path: Path) -> Json:
+    try:
+        return parse(read_bytes(path), str(path)).value
+    except SpecError:
+        return None
+
+
+def _compare(path: Path, wanted: Json, fix: str) -> Iterator[Finding]:
+    file = path.as_posix()
+    try:
+        document = parse(read_bytes(path), file)
+    except SpecError as error:
+        yield _finding(f"{file} is damaged", fix, file, error.line, error.reason)
+        return
+    if not same_json(document.value, wanted):
+        at = _first_difference(document.value, wanted, Location(file))
+        message = f"{file} is stale: the spec now generates something else"
+        yield _finding(message, fix, file, document.line(at.pointer), _diff(document.value, wanted))
+
+
+def _first_difference(written: Json, wanted: Json, at: Location) -> Location:
+    members: list[tuple[str | int, Json, Json]] = []
+    if isinstance(written, dict) and isinstance(wanted, dict):
+        members = [(key, item, wanted.get(key)) for key, item in written.items()]
+    elif isinstance(written, list) and isinstance(wanted, list):
+        members = [(i, *pair) for i, pair in enumerate(zip(written, wanted, strict=False))]
+    differing = (_first_difference(a, b, at / key) for key, a, b in members if not same_json(a, b))
+    return next(differing, at)
+
+
+def _diff(written: Json, wanted: Json) -> str:
+    """Only the lines after the first difference are aligned, as that takes quadratic time."""
+    old, new = _text(written).splitlines(), _text(wanted).splitlines()
+    first = next((i for i, (a, b) in enumerate(zip_longest(old, new)) if a != b), 0)
+    window = slice(max(first - 3, 0), first + _LINES_COMPARED)
+    diff = difflib.unified_diff(old[window], new[window], "committed", "generated", lineterm="")
+    lines = ["..." if line.startswith("@@") else shorten(line, 200) for line in diff]
+    shown = list(islice(lines, _LINES_SHOWN))
+    return "\n".join(shown + ["..."] * (len(lines) > len(shown)))
+
+
+def _text(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=2, sort_keys=True)
+
+
+def _finding(message: str, fix: str, file: str, line: int | None, evidence: str = "") -> Finding:
+    return Finding(
+        check="tools-fresh",
+        severity=Severity.ERROR,
+        message=message,
+        fix=fix,
+        file=file,
+        line=line,
+        evidence=evidence,
+        cause="generated files are stale",
+        subject=file,
+    )
