@@ -20,9 +20,9 @@ class ToolTable {
     this.namesSpec = specs.length > 1;
     this.#drawHead();
     this.#drawFilters();
-    byId("search").oninput = () => this.#refresh();
-    byId("search").onkeydown = ({ key }) => key === "Enter" && this.#link(0)?.click();
-    byId("more").onclick = () => this.focus(this.#body.rows.length);
+    byId("search").addEventListener("input", () => this.#refresh());
+    byId("search").addEventListener("keydown", ({ key }) => key === "Enter" && this.#link(0)?.click());
+    byId("more").addEventListener("click", () => this.focus(this.#body.rows.length));
     this.#refresh();
   }
 
