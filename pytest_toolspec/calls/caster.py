@@ -102,10 +102,10 @@ class Caster:
         if isinstance(given, bool) and str(given).lower() in schema.get("enum", ()):
             outcome.repair(str(given).lower(), "read the boolean as text")
             return True
-        if isinstance(given, float) and "integer" in types:
-            if (whole := READERS["integer"](given)) is not NO_READING:
-                outcome.repair(whole, _WHOLE_NUMBER)
-                return True
+        is_whole = isinstance(given, float) and READERS["integer"](given) is not NO_READING
+        if is_whole and "integer" in types:
+            outcome.repair(READERS["integer"](given), _WHOLE_NUMBER)
+            return True
         readings = [READERS[name](given) for name in types if name in READERS]
         if readings := [reading for reading in readings if reading is not NO_READING]:
             if not all(same_json(reading, readings[0]) for reading in readings):
@@ -204,8 +204,9 @@ class Caster:
         if isinstance(value, str):
             folded = value.casefold()
             near = [a for a in allowed if isinstance(a, str) and a.casefold() == folded]
-            if len(near := near or [a for a in allowed if a is None and value == "null"]) == 1:
-                outcome.repair(near[0], f"read {brief(value)} as {brief(near[0])}")
+            readings: list[Json] = near or [a for a in allowed if a is None and value == "null"]
+            if len(readings) == 1:
+                outcome.repair(readings[0], f"read {brief(value)} as {brief(readings[0])}")
                 return
         outcome.refuse(expected(schema, self._table), given)
         outcome.mistyped = True
@@ -239,7 +240,7 @@ class Caster:
             outcome = Outcome(copy_json(value), mistyped=True)
             outcome.refuse(expected(schema, self._table), value)
             return outcome
-        return min(near, key=lambda pair: (_miss(*pair, self._table), len(pair[1].faults)))[1]
+        return min(near, key=lambda pair: _miss(pair[0], pair[1], self._table))[1]
 
 
 def _undeclared(name: str, schema: JsonObject) -> Json:
@@ -262,7 +263,7 @@ def _distance(branch: JsonObject, outcome: Outcome) -> tuple[bool, bool, int, in
     return changed, _WRAPPED in texts, _unknown_keys(branch, outcome.value) * changed, len(texts)
 
 
-def _miss(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> tuple[bool, int]:
+def _miss(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> tuple[bool, int, int]:
     """A branch whose tag is wrong was not the one meant."""
     declared = branch.get("properties", {})
     given = outcome.value if isinstance(outcome.value, dict) else {}
@@ -270,7 +271,7 @@ def _miss(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> tuple[boo
     tags = (table.target(declared.get(name, {})) for name in faulty)
     wrong_tag = any("const" in tag or len(tag.get("enum", ())) == 1 for tag in tags)
     unknown = sum(text.startswith("is unknown") for keys, text in outcome.faults if len(keys) == 1)
-    return wrong_tag, unknown + _unknown_keys(branch, given)
+    return wrong_tag, unknown + _unknown_keys(branch, given), len(outcome.faults)
 
 
 def _clash(branches: Iterable[JsonObject]) -> str:

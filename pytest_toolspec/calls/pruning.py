@@ -36,7 +36,9 @@ class Pruner:
             kept = {name: item for name, item in fields if item is not None}
         if len(self.faults) > faults_before:
             return None
-        return kept or self.vanished(value, keys, required)
+        if not kept:
+            self._vanished(value, keys, required)
+        return kept or None
 
     def member(
         self, schema: JsonObject, value: JsonObject, keys: Keys, name: str
@@ -49,7 +51,7 @@ class Pruner:
             name in shape.get("required", ()),
         )
 
-    def vanished(self, value: Json, keys: Keys, required: bool) -> None:
+    def _vanished(self, value: Json, keys: Keys, required: bool) -> None:
         """`DELETE ?ids=` with no ids would become a request for everything."""
         if required or self.tool.method not in SAFE_METHODS:
             advice = "give at least one value" + ("" if required else ", or leave it out")

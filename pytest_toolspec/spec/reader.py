@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from urllib.parse import urljoin
 
 from pytest_toolspec.errors import SpecError
@@ -40,6 +41,7 @@ class Spec:
             for key, node in self._syntax.schemes().entries()
             if (scheme := read_scheme(key, self.references.follow(node)))
         }
+        self._shared_parameters: dict[Location, Parameter | None] = {}
         self.operations = tuple(self._operations())
 
     @property
@@ -79,7 +81,7 @@ class Spec:
 
     def _operation(self, method: str, path: str, own: list[Node], item: list[Node]) -> Operation:
         declared = self._declared_parameters([*reversed(item), *reversed(own)])
-        route, parameters = _route(path, filter(None, map(self._syntax.parameter, declared)))
+        route, parameters = _route(path, filter(None, map(self._parameter, declared)))
         described = own if any(n.text("summary") or n.text("description") for n in own) else item
         security = first_with([*own, self.root], "security") / "security"
         return Operation(
@@ -103,6 +105,14 @@ class Spec:
             node=own[-1],
             path_item=item[-1],
         )
+
+    def _parameter(self, layers: list[Node]) -> Parameter | None:
+        """Most are bare references to a few components, which need reading only once."""
+        if len(layers) != 2 or len(layers[0].value) > 1:
+            return self._syntax.parameter(layers)
+        if (at := layers[1].at) not in self._shared_parameters:
+            self._shared_parameters[at] = self._syntax.parameter(layers)
+        return self._shared_parameters[at]
 
     def _text(self, layers: list[Node], key: str) -> str:
         value = self.references.follow(first_with(layers, key) / key).value
@@ -140,7 +150,7 @@ class Spec:
 def read_spec(
     source: Source,
     *,
-    ref_root: str | None = None,
+    ref_root: str | Path | None = None,
     allow_hosts: Sequence[str] = (),
     read: ReadFile = read_bytes,
 ) -> Spec:

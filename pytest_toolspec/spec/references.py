@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from pytest_toolspec import limits
+from pytest_toolspec.spec.documents import Document
 from pytest_toolspec.spec.locations import Location, Node
-from pytest_toolspec.spec.parsing import Document
 from pytest_toolspec.spec.sources import RefError, Sources
 from pytest_toolspec.values import Json
 

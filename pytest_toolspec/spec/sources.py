@@ -10,7 +10,8 @@ from urllib.parse import SplitResult, unquote, urljoin, urlparse, urlsplit
 from pytest_toolspec import limits
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_bytes
-from pytest_toolspec.spec.parsing import Document, from_value, parse
+from pytest_toolspec.spec.documents import Document
+from pytest_toolspec.spec.parsing import from_value, parse
 from pytest_toolspec.values import Json
 
 Source: TypeAlias = str | os.PathLike[str] | Mapping[str, Json]
@@ -39,7 +40,7 @@ class Sources:
     def __init__(
         self,
         source: Source,
-        ref_root: str | None = None,
+        ref_root: str | Path | None = None,
         allow_hosts: Sequence[str] = (),
         read: ReadFile = read_bytes,
     ) -> None:

@@ -13,6 +13,8 @@ import yaml
 
 from pytest_toolspec import limits
 from pytest_toolspec.errors import SpecError
+from pytest_toolspec.spec.documents import Document, RepeatedKey
+from pytest_toolspec.spec.locations import Location
 from pytest_toolspec.values import Json
 
 _WORDS = {
@@ -46,10 +48,30 @@ class _Open:
     merged: list[Json] = field(default_factory=list)
 
 
-class YamlReader:
+class YamlDocument(Document):
+    def __init__(self, data: bytes, file: str) -> None:
+        """`data` is UTF-8. Raises SpecError."""
+        reader = _Reader(data, file)
+        super().__init__(reader.value, file)
+        self._lines, self._repeated = reader.lines, reader.repeated
+
+    def line(self, pointer: str) -> int:
+        value, line = self.value, 1
+        for key in Location(self.file, pointer).keys:
+            if not isinstance(value, dict | list) or key not in self._lines[id(value)]:
+                break
+            line = self._lines[id(value)][key]
+            value = value[key] if isinstance(value, dict) else value[int(key)]
+        return line
+
+    def repeated_keys(self) -> list[RepeatedKey]:
+        return [RepeatedKey(Location(self.file).below(keys), line) for keys, line in self._repeated]
+
+
+class _Reader:
     """Reads one document into `value`. `lines` is keyed by a container's id, then by key."""
 
-    def __init__(self, text: str, file: str) -> None:
+    def __init__(self, data: bytes, file: str) -> None:
         self.lines: dict[int, dict[str, int]] = {}
         self.repeated: list[tuple[list[str], int]] = []
         self._file = file
@@ -58,13 +80,13 @@ class YamlReader:
         self._nodes = self._aliased = 0
         self._stack = [_Open([], 1, None, 0)]
         try:
-            self._read(text)
+            self._read(data)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             reason = f"not valid YAML: {error.problem} {error.context or ''}".strip()
             raise SpecError(reason, file, line) from None
         except yaml.reader.ReaderError as error:
-            line = text.encode().count(b"\n", 0, error.position) + 1
+            line = data.count(b"\n", 0, error.position) + 1
             raise SpecError(f"not valid YAML: {error.reason}", file, line) from None
         top = self._stack[0]
         documents = [key for key in top.lines if top.value[int(key)] is not None]
@@ -72,9 +94,9 @@ class YamlReader:
             raise SpecError("holds more than one YAML document", file, top.lines[documents[1]])
         self.value = top.value[int(documents[0])] if documents else None
 
-    def _read(self, text: str) -> None:
+    def _read(self, data: bytes) -> None:
         event: Any
-        for event in iter(_Loader(text).get_event, None):
+        for event in iter(_Loader(data).get_event, None):
             kind, line = type(event), event.start_mark.line + 1
             if kind is yaml.ScalarEvent:
                 self._scalar(event, line)

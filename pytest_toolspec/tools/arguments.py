@@ -115,9 +115,9 @@ class ArgumentReader:
             *(c for each in operation.security for c in each),
             *self.spec.schemes.values(),
         ):
-            if _same_place(scheme, location, name):
-                if shape.credential is not False or _is_sent_by_scheme(scheme, operation):
-                    return scheme
+            is_overruled = shape.credential is False and not _is_sent_by_scheme(scheme, operation)
+            if _same_place(scheme, location, name) and not is_overruled:
+                return scheme
         is_credential = shape.credential
         if is_credential is None and location != "path" and shape.fixed is None:
             target = self.cleaner.table.target(schema)

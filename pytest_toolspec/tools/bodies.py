@@ -77,9 +77,9 @@ def _file_field(schema: JsonObject, table: SchemaTable, hops: int = 3) -> Schema
     field = located({**table.target(schema), **schema}, origin(schema))
     field.pop("$ref", None)
     is_raw = "contentMediaType" in field and "contentEncoding" not in field
-    if field.get("format") == "binary" or field.get("contentEncoding") == "binary" or is_raw:
-        if "array" not in types_of(field):
-            return _as_base64(field)
+    is_binary = "binary" in (field.get("format"), field.get("contentEncoding"))
+    if (is_binary or is_raw) and "array" not in types_of(field):
+        return _as_base64(field)
     if "items" in field and hops and (items := _file_field(field["items"], table, hops - 1)):
         return located({**field, "items": items}, field.at)
     if is_union(field) and hops:

@@ -183,7 +183,7 @@ class Cleaner:
                 branches += cleaned[keyword]
             elif not is_never(cleaned):
                 branches.append(cleaned)
-        union = {keyword: branches} if branches else {"not": {}}
+        union: JsonObject = {keyword: branches} if branches else {"not": {}}
         return located({**_notes(atoms), **union}, at)
 
     def _add_properties(self, merged: JsonObject, parts: Parts) -> None:
@@ -290,9 +290,9 @@ def _finished(schema: JsonObject, at: Location | None) -> Schema:
     examples = schema.pop("examples", ())
     if "default" in schema and not _illustrates(schema["default"], schema):
         del schema["default"]
-    if examples and "enum" not in schema and schema.get("type") not in ("boolean", "object"):
-        if shown := [value for value in examples[:3] if _illustrates(value, schema)][:1]:
-            schema["examples"] = shown
+    needs_none = "enum" in schema or schema.get("type") in ("boolean", "object")
+    if not needs_none and (shown := [v for v in examples[:3] if _illustrates(v, schema)]):
+        schema["examples"] = shown[:1]
     return located(schema, at)
 
 

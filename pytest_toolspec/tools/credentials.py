@@ -62,7 +62,7 @@ def classify(name: str, schema: JsonObject, description: str = "") -> Certainty 
 
 
 def is_callers_token(name: str, schema: JsonObject) -> bool:
-    """Whether a form field is described as the caller's own key, as opposed to a user's password."""
+    """Whether a form field is described as the caller's own key, and not a user's password."""
     description = schema.get("description", "")
     is_token = re.search(r"(?i)(token|key)$", name) and _DESCRIBES_SECRET.search(description[:160])
     return bool(is_token) and classify(name, schema, description) == "credential"
