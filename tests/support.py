@@ -2,9 +2,14 @@
 
 import json
 import os
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import pytest
+
+from pytest_toolspec import load
 
 ROOT = Path(__file__).parent.parent
 SERVER = "https://api.example.test"
@@ -70,3 +75,40 @@ def public_specs():
         pytest.param(index.parent / entry["file"], entry["operations"], id=entry["name"])
         for entry in json.loads(index.read_text(encoding="utf-8"))
     ]
+
+
+@contextmanager
+def serving(routes):
+    """A loopback server. `routes` maps a path to its text, or to `(status, headers)`.
+
+    Yields its URL and the list of the paths that were asked for.
+    """
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            answer = routes.get(self.path.partition("?")[0], (404, {}))
+            status, headers = (200, {}) if isinstance(answer, str) else answer
+            self.send_response(status)
+            for name, value in headers.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(answer.encode() if isinstance(answer, str) else b"")
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", asked
+        finally:
+            server.shutdown()
+            thread.join()
+
+
+def schema_of(spec, name="act", **settings):
+    """The schema of a tool's arguments, as Anthropic gets it."""
+    return load(spec, **settings).definition(name, "anthropic")["input_schema"]

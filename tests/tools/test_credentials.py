@@ -1,0 +1,123 @@
+import pytest
+
+from pytest_toolspec import CallRefused, load
+from tests.support import one_operation, parameter, record, schema_of
+
+SCHEMES = {
+    "header": {"type": "apiKey", "in": "header", "name": "X-Key"},
+    "query": {"type": "apiKey", "in": "query", "name": "k"},
+    "cookie": {"type": "apiKey", "in": "cookie", "name": "sid"},
+    "basic": {"type": "http", "scheme": "basic"},
+    "bearer": {"type": "http", "scheme": "bearer"},
+    "oauth": {"type": "oauth2", "flows": {}},
+    "openid": {"type": "openIdConnect", "openIdConnectUrl": "https://id.example.test"},
+}
+
+
+def secured(security, *parameters, **fields):
+    spec = one_operation(*parameters, security=security, **fields)
+    return spec | {"components": {"securitySchemes": SCHEMES}, "security": [{"bearer": []}]}
+
+
+def sent(spec, credentials, arguments=None, **settings):
+    request = load(spec, **settings).request("act", arguments, credentials=credentials)
+    headers = {k: v for k, v in request.headers.items() if k != "host" and "content" not in k}
+    return headers | dict(request.url.params)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "secret", "expected"),
+    [
+        ("header", "s\n", {"x-key": "s"}),
+        ("query", "a&b", {"k": "a&b"}),
+        ("cookie", "a=b; c", {"cookie": "sid=a=b%3B%20c"}),
+        ("basic", "me:pw", {"authorization": "Basic bWU6cHc="}),
+        ("basic", ("me", "pw"), {"authorization": "Basic bWU6cHc="}),
+        ("bearer", "t", {"authorization": "Bearer t"}),
+        ("bearer", "Bearer t", {"authorization": "Bearer t"}),
+        ("oauth", "t", {"authorization": "Bearer t"}),
+        ("openid", "t", {"authorization": "Bearer t"}),
+    ],
+)
+def test_each_scheme_puts_its_secret_in_its_place(scheme, secret, expected):
+    assert sent(secured([{scheme: []}]), {scheme: secret}) == expected
+
+
+def test_the_first_complete_alternative_is_sent_alone():
+    spec = secured([{}, {"header": [], "query": []}, {"bearer": []}])
+    assert sent(spec, {"header": "h", "query": "q", "bearer": "b"}) == {"x-key": "h", "k": "q"}
+    assert sent(spec, {"header": "h", "bearer": "b"}) == {"authorization": "Bearer b"}
+    assert sent(spec, {}) == {}
+
+
+def test_an_operation_with_empty_security_gets_no_credential():
+    assert sent(secured([]), {"bearer": "b"}) == {}
+
+
+def test_a_secret_that_cannot_be_sent_stays_out_of_the_refusal():
+    with pytest.raises(CallRefused, match="X-Key") as raised:
+        sent(secured([{"header": []}]), {"header": "hunter2\r\nX: y"})
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "call", [{"k": "mine"}, {"x-key": "mine"}, {"filter": {"k": "mine"}}, {"filter": {"K[0]": "x"}}]
+)
+def test_no_argument_replaces_a_credential(call):
+    declared = parameter("k"), parameter("x-key", location="header"), parameter("filter", "object")
+    spec = secured([{"header": [], "query": []}], *declared)
+    assert list(schema_of(spec, expose_headers=["*"])["properties"]) == ["filter"]
+    with pytest.raises(CallRefused):
+        sent(spec, {"header": "h", "query": "q"}, call, expose_headers=["*"])
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        *map(parameter, ["api_key", "access_token", "client_secret", "password", "authToken"]),
+        parameter("Authorization", location="header"),
+        parameter("X-RapidAPI-Key", location="header"),
+        parameter("key", description="Your API key."),
+    ],
+    ids=lambda declared: declared["name"],
+)
+def test_a_parameter_that_is_plainly_a_credential_is_supplied_by_name(declared):
+    spec = one_operation(declared)
+    assert schema_of(spec, expose_headers=["*"])["properties"] == {}
+    assert list(sent(spec, {declared["name"]: "s"}).values()) == ["s"]
+
+
+@pytest.mark.parametrize(
+    "declared",
+    [
+        *map(parameter, ["author", "keyword", "pageToken", "$skiptoken", "ClientToken", "keyId"]),
+        *map(parameter, ["secret_type", "projectKey", "newPassword", "sessionId", "key"]),
+        parameter("Idempotency-Key", location="header"),
+        parameter("authorization", location="path"),
+        parameter("secret", "boolean"),
+        parameter("token", description="The cursor of the next page."),
+    ],
+    ids=lambda declared: declared["name"],
+)
+def test_a_look_alike_stays_an_argument(declared):
+    spec = one_operation(declared, path="/{authorization}")
+    assert len(schema_of(spec, expose_headers=["*"])["properties"]) == 1
+
+
+def test_settings_mark_a_parameter_either_way():
+    spec = one_operation(parameter("api_key"), parameter("magic"))
+    settings = {"ordinary_parameters": ["api_key"], "credential_parameters": ["magic"]}
+    assert sent(spec, {"magic": "s"}, {"api_key": "a"}, **settings) == {
+        "api_key": "a",
+        "magic": "s",
+    }
+
+
+def test_a_body_field_is_an_argument_unless_a_setting_names_it():
+    spec = one_operation(body=record(["password"], name="string", password="string"))
+    assert "password" in schema_of(spec)["properties"]["body"]["properties"]
+
+    tools = load(spec, credential_parameters=["body.password"])
+    request = tools.request("act", {"body": {"name": "a"}}, credentials={"password": "s"})
+    assert request.content == b'{"name":"a","password":"s"}'
+    assert "password" not in str(tools.definitions("openai"))

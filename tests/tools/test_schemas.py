@@ -1,0 +1,117 @@
+import json
+
+import jsonschema
+import pytest
+
+from pytest_toolspec import CallRefused, load
+from tests.support import one_operation, parameter, record, ref, schema_of
+
+
+def body_schema(body, **schemas):
+    return schema_of(one_operation(body=body, schemas=schemas))["properties"]["body"]
+
+
+def accepted(spec, body):
+    """The definition and the caster must agree."""
+    by_definition = jsonschema.Draft202012Validator(schema_of(spec)).is_valid({"body": body})
+    try:
+        by_caster = not load(spec).cast("act", {"body": body}).repairs
+    except CallRefused:
+        by_caster = False
+    assert by_definition == by_caster
+    return by_caster
+
+
+def test_all_of_is_merged_to_the_tighter_of_each_keyword():
+    first = record(["a"], a={"type": "number", "minimum": 1, "enum": [1, 2, 3]})
+    second = record(["b"], a={"type": "integer", "minimum": 2, "enum": [2, 3, 4]}, b="string")
+    assert body_schema({"allOf": [ref("First"), second]}, First=first) == record(
+        ["a", "b"], a={"type": "integer", "minimum": 2, "enum": [2, 3]}, b="string"
+    )
+
+
+def test_both_patterns_of_an_all_of_hold():
+    spec = one_operation(body={"type": "string", "allOf": [{"pattern": "^a"}, {"pattern": "z$"}]})
+    assert [accepted(spec, text) for text in ("az", "a", "z")] == [True, False, False]
+
+
+def test_what_stands_beside_a_union_applies_to_each_branch():
+    body = record(["id"], id="integer") | {
+        "oneOf": [record(["a"], a="string"), record(["b"], b="string")]
+    }
+    spec = one_operation(body=body)
+    calls = [{"id": 1, "a": "x"}, {"id": 1, "b": "x"}, {"a": "x"}, {"id": 1, "a": "x", "b": "x"}]
+    assert [accepted(spec, call) for call in calls] == [True, True, False, False]
+
+
+def test_a_union_of_requirements_stays_one_object():
+    body = record(a="string", b="string") | {"anyOf": [{"required": ["a"]}, {"required": ["b"]}]}
+    spec = one_operation(body=body)
+    assert list(body_schema(body)["properties"]) == ["a", "b"]
+    assert (accepted(spec, {"b": "x"}), accepted(spec, {})) == (True, False)
+
+
+@pytest.mark.parametrize("mapping", [{}, {"Cat": "#/components/schemas/Cat", "Dog": "Dog"}])
+def test_the_subtypes_of_a_discriminator_are_offered(mapping):
+    choice = {"discriminator": {"propertyName": "kind", "mapping": mapping}}
+    schemas = {
+        "Pet": record(["kind"], kind="string") | choice,
+        "Cat": {"allOf": [ref("Pet"), record(["lives"], lives="integer")]},
+        "Dog": {"allOf": [ref("Pet"), record(["tricks"], tricks="integer")]},
+    }
+    spec = one_operation(body=ref("Pet"), schemas=schemas)
+    assert accepted(spec, {"kind": "Cat", "lives": 9})
+    assert not accepted(spec, {"kind": "Dog", "lives": 9})
+
+
+def test_recursion_is_kept_through_defs():
+    tree = record(size="integer", children={"type": "array", "items": ref("Tree")})
+    spec = one_operation(body=ref("Tree"), schemas={"Tree": tree})
+    assert list(schema_of(spec)["$defs"]) == ["Tree"]
+    assert accepted(spec, {"children": [{"children": [{"size": 1}]}]})
+    assert not accepted(spec, {"children": [{"children": [{"size": "big"}]}]})
+
+
+def test_read_only_properties_are_hidden_at_any_depth_and_not_required():
+    owner = record(["id", "name"], id=ref("Id"), name="string")
+    schema = body_schema(record(owner=owner), Id={"type": "integer", "readOnly": True})
+    assert schema == record(owner=record(["name"], name="string"))
+
+
+def test_a_nullable_reference_and_enum_take_null():
+    body = record(a={"allOf": [ref("A")], "nullable": True}, b={"enum": ["x"], "nullable": True})
+    spec = one_operation(body=body, schemas={"A": record(n="integer")})
+    assert accepted(spec, {"a": None, "b": None})
+
+
+def test_parameter_descriptions_move_into_their_schemas():
+    schema = {"type": "string", "description": "A colour."}
+    spec = one_operation(parameter("c", schema, description="Filter by it."))
+    assert schema_of(spec)["properties"]["c"]["description"] == "Filter by it.\n\nA colour."
+
+
+def test_a_default_or_example_that_breaks_its_schema_is_not_shown():
+    assert body_schema({"type": "integer", "default": "ten", "example": "x"}) == {"type": "integer"}
+    assert body_schema({"type": "integer", "default": 10})["default"] == 10
+
+
+def test_input_examples_are_whole_valid_calls():
+    body = record(["n"], n="integer", id={"type": "integer", "readOnly": True})
+    spec = one_operation(parameter("q", example="x", required=True), body=body)
+    media = spec["paths"]["/things"]["post"]["requestBody"]["content"]["application/json"]
+    media["examples"] = {"good": {"value": {"n": 1, "id": 7}}, "bad": {"value": {"n": "one"}}}
+    [definition] = load(spec).definitions("anthropic")
+    assert definition["input_examples"] == [{"q": "x", "body": {"n": 1}}]
+
+
+def test_response_schemas_are_not_read():
+    responses = {"200": {"content": {"application/json": {"schema": ref("Answer")}}}}
+    tools = load(one_operation(responses=responses, schemas={"Answer": record(answer="string")}))
+    assert "answer" not in json.dumps(tools.definitions("mcp"))
+    assert not tools.spec.defs
+
+
+def test_changing_a_definition_changes_nothing_else():
+    tools = load(one_operation(parameter("q", {"type": "string", "enum": ["a"]})))
+    tools.definition("act", "anthropic")["input_schema"]["properties"]["q"]["enum"].append("b")
+    assert tools.definition("act", "anthropic")["input_schema"]["properties"]["q"]["enum"] == ["a"]
