@@ -1,10 +1,12 @@
 """Which tools a change touched, references followed."""
 
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import fields
 
 from pytest_toolspec.gate.sameness import Follow, Sameness, Value
 from pytest_toolspec.settings import Settings
-from pytest_toolspec.spec.locations import Location, Node
+from pytest_toolspec.spec.locations import Location, Node, origin
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.spec.references import is_reference
 from pytest_toolspec.spec.sources import RefError
@@ -13,7 +15,7 @@ from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import JsonObject
 
-_COMPARED_APART = ("parameters", "defs", "arguments", "body", "security", "credentials")
+_COMPARED_APART = ("parameters", "defs", "arguments", "body", "servers", "security", "credentials")
 _PLAIN_FIELDS = [
     field.name
     for field in fields(Tool)
@@ -24,7 +26,8 @@ _ON_THE_PATH_ITEM = ("summary", "description", "servers")
 # These show in the tools that they shape, or bear on no finding of a tool.
 _NOT_JUDGING = frozenset(
     {"allow_hosts", "ref_root", "include", "exclude", "exclude_deprecated", "read_only"}
-    | {"aliases", "descriptions", "tools", "max_tools", "seed"}
+    | {"aliases", "descriptions", "tools", "prefix", "body", "expose_headers", "rename_arguments"}
+    | {"hide", "fixed", "server", "max_tools", "max_tokens", "fail_on", "examples", "seed"}
     | {"base", "baseline", "accepted_breaks", "generated"}
 )
 
@@ -59,6 +62,31 @@ def call_schema(tool: Tool) -> JsonObject:
     return {**tool.parameters, **together}
 
 
+def reworded(old: Tool, new: Tool) -> Iterator[tuple[str, str, str, Location | None]]:
+    """Each description that changed: its path, which is empty for the tool's, both texts, and where."""
+    if old.description.split() != new.description.split():
+        yield "", old.description, new.description, None
+    pending, seen = deque([("", old.parameters, new.parameters)]), set()
+    while pending:
+        path, before, after = pending.popleft()
+        targets = old.defs.target(before), new.defs.target(after)
+        holder = after if "description" in after else targets[1]
+        text = before.get("description", targets[0].get("description", ""))
+        if text and text.split() != holder.get("description", "").split():
+            at = origin(holder)
+            yield path, text, holder.get("description", ""), at and at / "description"
+        if (pair := tuple(map(id, targets))) not in seen:
+            seen.add(pair)
+            olds, news = map(_parts, targets)
+            shared = sorted(olds.keys() & news.keys())
+            pending += ((f"{path}{k}".removeprefix("."), olds[k], news[k]) for k in shared)
+
+
+def _parts(schema: JsonObject) -> dict[str, JsonObject]:
+    parts = {f".{name}": child for name, child in schema.get("properties", {}).items()}
+    return parts | {"[]": schema["items"]} if "items" in schema else parts
+
+
 def judged_alike(old: Settings, new: Settings) -> bool:
     """Whether the same tool has the same findings under both."""
     names = [field.name for field in fields(Settings) if field.name not in _NOT_JUDGING]
@@ -87,17 +115,27 @@ def _wiring(tool: Tool) -> object:
         frozenset((c.key, c.location, c.name, c.http_scheme, frozenset(c.scopes)) for c in each)
         for each in tool.security
     }
-    return tool.method, tool.route, tool.servers, arguments, body, security, set(tool.credentials)
+    return (
+        tool.method,
+        tool.route,
+        tool.servers[:1],
+        arguments,
+        body,
+        security,
+        set(tool.credentials),
+    )
 
 
-def _written(tool: Tool, spec: Spec) -> tuple[Value, Value]:
+def _written(tool: Tool, spec: Spec) -> tuple[Value, ...]:
     """The parts of the operation, and of its path item, that a tool is made from."""
     assert tool.operation is not None
     node, item = tool.operation.node, tool.operation.path_item
     own = {key: part.value for key, part in node.entries() if key not in _NOT_IN_A_REQUEST}
     shared = {key: item.get(key) for key in ("parameters", *_ON_THE_PATH_ITEM)}
     shared |= tool.operation.extensions
-    return Value(own, node.at.file), Value(shared, item.at.file)
+    # A scheme that is not declared is no part of the tool, so only its name shows.
+    inherited = {"security": None if node.has("security") else spec.root.get("security")}
+    return Value(own, node.at.file), Value(shared, item.at.file), Value(inherited, spec.file)
 
 
 def _into_table(table: SchemaTable) -> Follow:

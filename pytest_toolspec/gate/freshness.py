@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_bytes
 from pytest_toolspec.findings import Finding, Severity
-from pytest_toolspec.providers.targets import TARGETS
+from pytest_toolspec.providers.targets import target_names
 from pytest_toolspec.spec.locations import Location, Node
 from pytest_toolspec.spec.parsing import parse
 from pytest_toolspec.toolset import Toolset
@@ -26,7 +26,7 @@ def stale_files(toolset: Toolset) -> Iterator[Finding]:
     """The files in the `generated` folder are compared as JSON, so a formatter may touch them."""
     assert toolset.spec and toolset.settings.generated
     top = Path(os.path.relpath(toolset.settings.generated))
-    folders = {target: top / target for target in TARGETS if _files_in(top / target)}
+    folders = {target: top / target for target in target_names() if _files_in(top / target)}
     if _files_in(top):
         folders = {_target_of(top, toolset): top}
     output = next(iter(folders.values())) if len(folders) == 1 else top
@@ -56,7 +56,7 @@ def _files_in(folder: Path) -> list[Path]:
 def _target_of(folder: Path, toolset: Toolset) -> str:
     """`--target` may have chosen another than the settings do, so the files are asked first."""
     named = Node(_content(folder / "manifest.json"), Location("")).text("target")
-    if named in TARGETS:
+    if named in target_names():
         return named
     written = _content(folder / "tools.json")
     known = set(map(_text, written)) if isinstance(written, list) else set()
@@ -64,7 +64,7 @@ def _target_of(folder: Path, toolset: Toolset) -> str:
     def matches(target: str) -> int:
         return len(known.intersection(map(_text, toolset.definitions(target))))
 
-    return max(dict.fromkeys([*toolset.settings.targets, *TARGETS]), key=matches)
+    return max(dict.fromkeys([*toolset.settings.targets, *target_names()]), key=matches)
 
 
 def _content(path: Path) -> Json:

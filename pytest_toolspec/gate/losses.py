@@ -7,6 +7,7 @@ from pytest_toolspec.gate.acceptance import NOTHING, Acceptance, member
 from pytest_toolspec.gate.scalars import listed_values
 from pytest_toolspec.schemas import types_of
 from pytest_toolspec.spec.locations import Location, origin
+from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.model import READ_ONLY
 from pytest_toolspec.values import Json, JsonObject, brief, json_type, shorten
 
@@ -21,6 +22,8 @@ class Loss(NamedTuple):
     predicate: str
     """Follows the path in a sentence, like `is now required`."""
     at: Location | None
+    detail: str = ""
+    """What tells it from a later loss under the same rule, such as the new bound."""
 
 
 def losses(
@@ -97,21 +100,33 @@ def _property_losses(old: JsonObject, new: JsonObject, value: JsonObject) -> Ite
 def _keyword_loss(old: JsonObject, new: JsonObject, keyword: str, judge: Acceptance) -> Loss:
     at = _below(new, keyword)
     if keyword in ("enum", "const"):
-        if lost := [value for value in listed_values(old) if not judge.accepts(new, value)]:
-            return Loss("", "enum", f"no longer takes {shorten(', '.join(map(brief, lost)))}", at)
-        return Loss("", "enum", f"now takes only {brief(listed_values(new))[1:].rstrip(']')}", at)
+        lost = sorted(brief(value) for value in listed_values(old) if not judge.accepts(new, value))
+        if shown := shorten(", ".join(lost)):
+            return Loss("", "enum", f"no longer takes {shown}", at, shown.replace('"', ""))
+        kept = shorten(", ".join(map(brief, listed_values(new))))
+        return Loss("", "enum", f"now takes only {kept}", at)
     if new.get("not") == {}:
         return Loss("", "type", "no longer takes any value", origin(new))
     if keyword in _CONDITIONS or isinstance(new.get(keyword), dict):
         return Loss("", keyword, f"must meet a stricter condition under {keyword!r}", at)
-    if keyword in old:
-        return Loss(
-            "",
-            keyword,
-            f"has {keyword} {brief(new.get(keyword))}, which was {brief(old[keyword])}",
-            at,
-        )
-    return Loss("", keyword, f"now has {keyword} {brief(new.get(keyword))}", at)
+    bound = brief(new.get(keyword))
+    was = f", which was {brief(old[keyword])}" if keyword in old else ""
+    return Loss("", keyword, f"now has {keyword} {bound}{was}", at, bound.strip('"'))
+
+
+def written_at(loss: Loss, spec: Spec) -> Location | None:
+    """A cleaned schema is merged from parts, and the keyword may stand in any of them."""
+    if loss.at is None or not loss.at.pointer:
+        return loss.at
+    keyword, seen = loss.at.keys[-1], set()
+    pending = [spec.references.node(Location(loss.at.file, loss.at.pointer.rpartition("/")[0]))]
+    for part in (layer for node in pending for layer in spec.references.layers(node)):
+        if part.has(keyword) and (keyword != "required" or loss.name in part.strings(keyword)):
+            return part.at / keyword
+        if part.at not in seen:
+            seen.add(part.at)
+            pending += reversed(list((part / "allOf").elements()))
+    return loss.at
 
 
 def _below(schema: JsonObject, keyword: str) -> Location | None:

@@ -57,10 +57,10 @@ class Narrower:
         self._prober = Prober(self.old, self.new)
         self._found: dict[tuple[int, ...], tuple[_Place, list[tuple[Loss, Json]]]] = {}
 
-    def narrowings(
-        self, old: JsonObject, new: JsonObject, is_proven: Callable[[Narrowing], bool]
-    ) -> Iterator[Narrowing]:
-        """One for each path and rule, the shallowest first, that `is_proven` bears out."""
+    def search(
+        self, old: JsonObject, new: JsonObject, is_proof: Callable[[Narrowing], bool]
+    ) -> None:
+        """Offer calls to `is_proof`, the shallowest first, until each path and rule has one."""
         proven: set[tuple[str, str]] = set()
         visits: Counter[tuple[int, int]] = Counter()
         pending = deque([_Place(old, new)])
@@ -75,13 +75,10 @@ class Narrower:
                 continue
             for loss, value in self._losses(place):
                 path, loss = place.lost or (_joined(place.path, loss.name), loss)
-                if (path, loss.rule) not in proven:
-                    made = self._calls(place, value)
-                    attempts = (Narrowing(path, loss, *call) for call in made)
-                    for narrowing in islice(filter(is_proven, attempts), 1):
-                        proven.add((path, loss.rule))
-                        visits[pair] = _ROUTES_PER_PAIR
-                        yield narrowing
+                attempts = (Narrowing(path, loss, *call) for call in self._calls(place, value))
+                if (path, loss.rule) not in proven and any(map(is_proof, attempts)):
+                    proven.add((path, loss.rule))
+                    visits[pair] = _ROUTES_PER_PAIR
             pending += self._members(place)
 
     def _same(self, old: JsonObject, new: JsonObject) -> bool:

@@ -1,49 +1,55 @@
 """A spec's cases against a base: none for tools that did not change, and `breaking-change`."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 
+from pytest_toolspec.checks.policy import graded
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.findings import Finding
 from pytest_toolspec.gate.base import Base, open_base
-from pytest_toolspec.gate.comparison import Comparison, compare_with_base
+from pytest_toolspec.gate.breaks import CHECK, Breaks, reason_for, require_reasons
+from pytest_toolspec.gate.comparison import Change, Comparison
 from pytest_toolspec.gate.inherited import split_inherited
 from pytest_toolspec.plugin.cases import Case, Observed, Suite
 from pytest_toolspec.plugin.examining import Examiner
 from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject, spelled
 from pytest_toolspec.reports.model import Changes, SpecRecord
+from pytest_toolspec.reports.verdict import counted
 from pytest_toolspec.spec.sources import is_url
 from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import estimate_tokens
 
-BREAKING = "breaking-change"
+_Settle = Callable[[Iterable[Finding]], list[Finding]]
 
 
 def gated(suite: Suite, examiner: Examiner, subject: Subject, plan: Plan) -> Suite:
     """Raises SpecError."""
-    comparison = _compare(_base(subject, plan), subject, examiner.toolset, plan)
-    examiner_of = cache(partial(Examiner, plan=plan))
+    base = _base(subject, plan)
+    comparison = Comparison(_tools_of(base, subject, plan), examiner.toolset)
+    old_examiner = cache(partial(Examiner, comparison.old, plan))
 
     def without_inherited(case: Case) -> Observed:
-        def on_base(old: Toolset, tool: str | None) -> Sequence[Finding]:
-            return examiner_of(old).found(tool, case.check)
-
         observed = case.run()
-        new, inherited = split_inherited(comparison, observed.findings, on_base)
-        excused = [(finding, f"already in {comparison.base}") for finding in inherited]
-        return replace(observed, findings=new, excused=excused)
+        former = comparison.former_names.get(case.tool) if case.tool else None
+        if not (observed.findings and comparison.old.spec) or (case.tool and not former):
+            return observed
+        of_base = old_examiner().found(former, case.check)
+        new, inherited = split_inherited(observed.findings, of_base)
+        excused = [(finding, f"already in {base.label}") for finding in inherited]
+        return replace(observed, findings=new, excused=[*observed.excused, *excused])
 
+    unchanged = set(comparison.named("unchanged"))
     cases = [
         case._replace(run=partial(without_inherited, case))
         for case in suite.cases
-        if case.tool not in comparison.unchanged
+        if case.tool not in unchanged
     ]
-    if examiner.checker.is_on(BREAKING):
-        cases += _breaks(comparison, examiner.checker.settle)
-    return replace(suite, record=replace(suite.record, changes=_changes(comparison)), cases=cases)
+    if examiner.checker.is_on(CHECK):
+        cases += _break_cases(comparison, subject, examiner.checker.settle)
+    return replace(suite, record=_record(suite.record, comparison, base), cases=cases)
 
 
 def deleted_suite(subject: Subject, plan: Plan) -> Suite | None:
@@ -52,11 +58,11 @@ def deleted_suite(subject: Subject, plan: Plan) -> Suite | None:
         return None
     if not (base := _base(subject, plan)).is_deleted(subject.source):
         return None
-    comparison = _compare(base, subject, None, plan)
-    record = SpecRecord(
-        path=subject.label, changes=_changes(comparison), notes=("The change deleted it.",)
-    )
-    return Suite(record, list(_breaks(comparison, list)))
+    settings = plan.settings(subject)
+    comparison = Comparison(_tools_of(base, subject, plan), Toolset((), settings))
+    record = SpecRecord(path=subject.label, notes=("The change deleted it.",))
+    cases = _break_cases(comparison, subject, partial(graded, levels=settings.checks))
+    return Suite(_record(record, comparison, base), list(cases))
 
 
 def unlisted_deletions(plan: Plan) -> list[Subject]:
@@ -80,39 +86,53 @@ def _base(subject: Subject, plan: Plan) -> Base:
     return open_base(str(plan.settings(subject).base), folder)
 
 
-def _compare(base: Base, subject: Subject, new: Toolset | None, plan: Plan) -> Comparison:
+def _tools_of(base: Base, subject: Subject, plan: Plan) -> Toolset:
     settings = plan.settings(subject)
-    flags = {**plan.overrides, "seed": settings.seed}
-    return compare_with_base(
-        base, subject.source, new, settings, start=plan.scope.start, flags=flags
-    )
+    # The base is fuzzed as today's spec is, or it could not show the same findings.
+    flags = {**plan.overrides, "seed": settings.seed, "examples": settings.examples}
+    toolset = base.toolset(subject.source, settings, plan.scope.start, flags)
+    return Toolset((), settings) if toolset is None else toolset
 
 
-def _breaks(
-    comparison: Comparison, settle: Callable[[Iterable[Finding]], list[Finding]]
-) -> Iterator[Case]:
-    findings, accepted = defaultdict(list), defaultdict(list)
-    for finding in settle(comparison.findings):
-        findings[finding.tool].append(finding)
-    for finding, reason in comparison.accepted:
-        accepted[finding.tool].append((finding, f"accepted: {reason}"))
-    for tool in dict.fromkeys([None, *comparison.compared, *findings]):
-        yield Case(
-            tool, BREAKING, partial(Observed, findings=findings[tool], excused=accepted[tool])
+def _break_cases(comparison: Comparison, subject: Subject, settle: _Settle) -> Iterator[Case]:
+    breaks, accepted = Breaks(comparison, subject.label), comparison.new.settings.accepted_breaks
+    require_reasons(accepted)
+
+    def run(change: Change) -> Observed:
+        reasons = {finding: reason_for(finding, accepted) for finding in settle(breaks.of(change))}
+        return Observed(
+            findings=[finding for finding, reason in reasons.items() if not reason],
+            excused=[(finding, f"accepted: {why}") for finding, why in reasons.items() if why],
         )
 
+    changes = [c for c in comparison.changes if c.kind not in ("added", "rechecked", "unchanged")]
+    yield from (Case(change.name, CHECK, partial(run, change)) for change in changes)
+    if not changes:
+        # That no tool differs is a result too, and pytest fails a run that has none.
+        yield Case(None, CHECK, Observed)
 
-def _changes(comparison: Comparison) -> Changes:
-    def named(*kinds: str) -> tuple[str, ...]:
-        return tuple(change.name for change in comparison.changes if change.kind in kinds)
 
-    former = tuple(change.former_name for change in comparison.changes if change.former_name)
-    return Changes(
-        base=comparison.base,
-        added=named("added", "renamed"),
-        removed=named("removed") + former,
-        changed=named("changed"),
-        unchanged=len(comparison.unchanged),
-        tokens_before=comparison.tokens_before,
-        tokens_after=comparison.tokens_after,
+def _record(record: SpecRecord, comparison: Comparison, base: Base) -> SpecRecord:
+    old, new = comparison.old, comparison.new
+    edits = [change for change in comparison.changes if change.kind != "unchanged"]
+    after = before = sum(tool.tokens for tool in record.tools)
+    # Tokens are counted only for a report, and only once for a tool that is the same.
+    if after or not len(new):
+        target, edited = new.settings.targets[0], {c.new.name for c in edits if c.new}
+        before = sum(tool.tokens for tool in record.tools if tool.name not in edited)
+        before += sum(estimate_tokens(old.definition(c.name, target)) for c in edits if c.old)
+    changes = Changes(
+        base=base.label,
+        added=tuple(comparison.named("added", "renamed")),
+        removed=tuple(change.name for change in edits if change.kind in ("removed", "renamed")),
+        changed=tuple(comparison.named("changed", "moved")),
+        unchanged=len(comparison.named("unchanged")),
+        tokens_before=before,
+        tokens_after=after,
     )
+    notes = [] if old.spec else ["The base has none of its tools, so it is checked whole."]
+    if rechecked := len(comparison.named("rechecked")):
+        notes.append(
+            f"Checked again, as only source or settings changed: {counted(rechecked, 'tool')}."
+        )
+    return replace(record, changes=changes, notes=(*record.notes, *notes))

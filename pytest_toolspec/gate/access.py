@@ -1,0 +1,132 @@
+"""Changes to where a tool's requests go, and to what its caller must supply."""
+
+from collections.abc import Iterator, Sequence
+from urllib.parse import urlsplit
+
+from pytest_toolspec.checks.model import Flaw
+from pytest_toolspec.checks.places import argument_location
+from pytest_toolspec.spec.locations import Location
+from pytest_toolspec.spec.model import Credential, Parameter
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.spec.sources import url_label
+from pytest_toolspec.tools.model import Tool
+
+_Group = Sequence[Credential]
+
+
+def server_of(tool: Tool) -> str:
+    """The server that is called, without any credential in it."""
+    return url_label(tool.servers[0]) if tool.servers else ""
+
+
+def host_flaws(old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
+    """A client may add credentials of its own, so this holds for tools that declare none too."""
+    (scheme, host), (new_scheme, new_host) = _origin(old), _origin(new)
+    if host == new_host and (scheme == new_scheme or new_scheme == "https"):
+        return
+    if not host and not new.all_credentials:
+        return
+    shown = f"{new_scheme}://{new_host}" if new_host else "no host"
+    sent = "credentials" if new.all_credentials else "requests"
+    yield Flaw(
+        f"{old.name} would send {sent} to {shown}",
+        fix="Restore the server.",
+        at=stated_at(new, spec, "servers", "host"),
+        evidence=f"before: {server_of(old) or 'no server'}\nafter:  {server_of(new) or 'no server'}",
+        cause=f"requests would go to {shown}",
+        subject=f"host {new_host or 'none'}",
+    )
+
+
+def security_flaws(old: Tool, new: Tool, old_spec: Spec, spec: Spec) -> Iterator[Flaw]:
+    """Each set of credentials that was enough must still be."""
+
+    def covers(held: Credential, wanted: Credential) -> bool:
+        is_renamed = held.key not in spec.schemes and wanted.key not in old_spec.schemes
+        is_same = held.key == wanted.key or (is_renamed and _wire(held) == _wire(wanted))
+        is_same_kind = held.http_scheme == wanted.http_scheme
+        return is_same and is_same_kind and set(wanted.scopes) <= set(held.scopes)
+
+    before, after = _alternatives(old), _alternatives(new)
+    for group in before:
+        if not any(all(any(covers(h, w) for h in group) for w in demand) for demand in after):
+            own = (each.at for each in _required(new) if each.name not in map(_name, group))
+            yield Flaw(
+                f"{old.name} now demands {_spelled(after)}",
+                fix="Keep what was enough as an alternative.",
+                at=next(own, stated_at(new, spec, "security")),
+                evidence=f"no longer enough: {_spelled([group], in_full=True)}\n"
+                f"now demanded:     {_spelled(after, in_full=True)}",
+                cause="new security demands",
+                subject=f"security {_spelled(after)}",
+            )
+            return
+
+
+def header_flaws(old: Tool, new: Tool) -> Iterator[Flaw]:
+    """Required headers and cookies that neither the model nor the settings supply."""
+    before = {
+        (argument.location, argument.wire_name.lower())
+        for argument in old.arguments
+        if argument.required and argument.supplier == "caller"
+    }
+    for argument in new.arguments:
+        place = argument.location, argument.wire_name.lower()
+        if argument.required and argument.supplier == "caller" and place not in before:
+            yield Flaw(
+                f"{old.name} now requires the {argument.location} {argument.wire_name!r}, "
+                "which no call sends",
+                fix="Make it optional, give it a default, or set it in `fixed`.",
+                at=argument_location(new, argument.name),
+                cause=f"the hidden {' '.join(place)} is now required",
+                subject=f"{' '.join(place)} required",
+            )
+
+
+def stated_at(tool: Tool, spec: Spec, *keys: str) -> Location:
+    """The nearest place, from the operation outward, that has one of these keys."""
+    assert tool.operation is not None
+    holders = (tool.operation.node, tool.operation.path_item, spec.root)
+    places = (holder.at / key for holder in holders for key in keys if holder.has(key))
+    return next(places, tool.operation.at)
+
+
+def _origin(tool: Tool) -> tuple[str, str]:
+    try:
+        parts = urlsplit(server_of(tool).lower())
+    except ValueError:
+        return "", server_of(tool)
+    return parts.scheme, parts.netloc.removesuffix(":443" if parts.scheme == "https" else ":80")
+
+
+def _required(tool: Tool) -> list[Parameter]:
+    """The required parameters that are credentials."""
+    assert tool.operation is not None
+    places = {(each.location, each.name) for each in tool.credentials}
+    return [p for p in tool.operation.parameters if p.required and (p.location, p.name) in places]
+
+
+def _alternatives(tool: Tool) -> list[_Group]:
+    names = {parameter.name for parameter in _required(tool)}
+    always = [credential for credential in tool.credentials if credential.name in names]
+    return [(*group, *always) for group in tool.security or [()]]
+
+
+def _name(credential: Credential) -> str:
+    return credential.name
+
+
+def _wire(credential: Credential) -> tuple[str, str]:
+    return credential.location, credential.name.lower()
+
+
+def _spelled(groups: Sequence[_Group], *, in_full: bool = False) -> str:
+    def one(credential: Credential) -> str:
+        details = sorted(credential.scopes)
+        if in_full:
+            details.insert(0, credential.http_scheme or " ".join(_wire(credential)))
+        return f"{credential.key} ({', '.join(details)})" if details else credential.key
+
+    return " or ".join(
+        sorted(" and ".join(sorted(map(one, g))) or "no credentials" for g in groups)
+    )

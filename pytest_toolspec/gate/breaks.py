@@ -1,0 +1,204 @@
+"""The findings of `breaking-change`: what a change does to the agents that use the tools."""
+
+import json
+import os
+import textwrap
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from pytest_toolspec.checks.model import Flaw
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.findings import Finding, Severity
+from pytest_toolspec.gate import access, witnesses
+from pytest_toolspec.gate.comparison import Change, Comparison, table_of
+from pytest_toolspec.gate.edits import call_schema, reworded, same_wiring
+from pytest_toolspec.gate.losses import written_at
+from pytest_toolspec.gate.narrowing import Narrower
+from pytest_toolspec.settings import glob_matches
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import JsonObject, brief, estimate_tokens, shorten
+
+CHECK = "breaking-change"
+_CALL_WIDTH = 100_000
+
+
+def key_of(finding: Finding) -> str:
+    """What `accepted_breaks` calls a break."""
+    return f"{finding.tool} {finding.subject}"
+
+
+def reason_for(finding: Finding, accepted: Mapping[str, str]) -> str:
+    """Why a break is accepted; empty if it is not."""
+    return next((why for key, why in accepted.items() if glob_matches(key, key_of(finding))), "")
+
+
+def require_reasons(accepted: Mapping[str, str]) -> None:
+    for key, reason in accepted.items():
+        if not reason.strip():
+            raise SettingsError(f"accepted_breaks: give the reason for accepting {key!r}")
+
+
+class Breaks:
+    """`file` is the spec as the user names it, which the change may have deleted."""
+
+    def __init__(self, comparison: Comparison, file: str) -> None:
+        self._comparison = comparison
+        self._file = file
+
+    def of(self, change: Change) -> list[Finding]:
+        return [self._finding(flaw, change) for flaw in self._flaws(change)]
+
+    def _flaws(self, change: Change) -> Iterator[Flaw]:
+        old, new = change.old, change.new
+        old_spec, spec = self._comparison.old.spec, self._comparison.new.spec
+        assert old and old_spec
+        if new is None or spec is None:
+            yield _removal(old, spec)
+            return
+        if change.kind == "moved":
+            yield self._move(old, new, spec)
+            return
+        if change.kind == "renamed":
+            yield _renaming(old, new, spec)
+        yield from self._narrowings(old, new, spec)
+        yield from access.header_flaws(old, new)
+        yield from access.security_flaws(old, new, old_spec, spec)
+        hosts = list(access.host_flaws(old, new, spec))
+        yield from hosts or self._other_request(old, new)
+        yield from _rewordings(old, new, spec)
+        yield from self._growth(old, new)
+
+    def _move(self, old: Tool, new: Tool, spec: Spec) -> Flaw:
+        now, before = self._comparison.owner_now(old), self._comparison.owner_before(new)
+        facts = [f"{old.label} is now {now.name}"] if now else []
+        facts += [f"{new.label} was {before.name}"] if before else []
+        return Flaw(
+            f"the name {old.name} moved from {old.label} to another operation, {new.label}",
+            fix="Leave each name with its operation: an agent's call would now do something else.",
+            at=access.stated_at(new, spec, "x-toolspec-name", "operationId"),
+            evidence="\n".join(facts),
+            cause="a name moved to another operation",
+            subject=f"moved to {new.label}",
+        )
+
+    def _narrowings(self, old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
+        for (path, loss, call, _), fate in witnesses.narrowings(old, new, self._narrower):
+            what = f"{path or 'the call'} {loss.predicate}"
+            yield Flaw(
+                f"{old.name}: {what}",
+                fix="Keep taking what was valid.",
+                at=written_at(loss, spec),
+                evidence=f"witness: {_spelled(call)}\nbefore:  accepted\nafter:   {fate}",
+                cause=what,
+                subject=" ".join(filter(None, [path, loss.rule, loss.detail])),
+            )
+        if not self._narrower.old.plainest(call_schema(old)):
+            yield Flaw(
+                f"{old.name} changed, and no valid call was found to compare its arguments with",
+                fix="Review the change yourself. An example on each hard pattern would help.",
+                cause="arguments could not be compared",
+                subject="uncompared",
+                severity="warning",
+            )
+
+    def _other_request(self, old: Tool, new: Tool) -> Iterator[Flaw]:
+        if same_wiring(old, new):
+            return
+        if found := witnesses.other_request(old, new, self._narrower.old):
+            call, before, after = found
+            before, after = (textwrap.indent(text, " " * 8).lstrip() for text in (before, after))
+            yield Flaw(
+                f"the same call of {old.name} now makes another request",
+                fix="Deploy the API and the tools together.",
+                evidence=f"call:   {_spelled(call)}\nbefore: {before}\nafter:  {after}",
+                cause="the same call makes another request",
+                subject="request",
+                severity="warning",
+            )
+
+    def _growth(self, old: Tool, new: Tool) -> Iterator[Flaw]:
+        comparison, target = self._comparison, self._comparison.new.settings.targets[0]
+        before = estimate_tokens(comparison.old.definition(old.name, target))
+        after = estimate_tokens(comparison.new.definition(new.name, target))
+        if after >= 1.5 * before:
+            yield Flaw(
+                f"{old.name} grew from about {before:,} to {after:,} tokens",
+                fix="Every request pays for them. The setting `hide` leaves arguments out.",
+                cause="a tool grew by half",
+                subject="size",
+                severity="warning",
+            )
+
+    @cached_property
+    def _narrower(self) -> Narrower:
+        comparison = self._comparison
+        return Narrower(table_of(comparison.old), table_of(comparison.new), comparison.sameness)
+
+    def _finding(self, flaw: Flaw, change: Change) -> Finding:
+        spec, tool = self._comparison.new.spec, change.new or change.old
+        assert tool and tool.operation
+        at = (flaw.at or tool.operation.at) if spec else None
+        key = json.dumps(f"{change.name} {flaw.subject}", ensure_ascii=False)
+        accept = f'\nIf it is intended, add to the setting accepted_breaks: {key} = "the reason"'
+        return Finding(
+            check=CHECK,
+            severity=Severity(flaw.severity or "error"),
+            message=" ".join(flaw.message.splitlines()),
+            fix=flaw.fix if flaw.severity else flaw.fix + accept,
+            operation=tool.label,
+            tool=change.name,
+            file=at.file if at else self._file,
+            line=spec.line(at) if spec and at else None,
+            pointer=at.pointer if at else None,
+            evidence=flaw.evidence,
+            cause=flaw.cause,
+            subject=flaw.subject,
+        )
+
+
+def _removal(old: Tool, spec: Spec | None) -> Flaw:
+    at, why = None, "the spec was deleted"
+    if spec:
+        kept = next((each for each in spec.operations if each.label == old.label), None)
+        item = spec.root / "paths" / old.path
+        at = kept.at if kept else item.at if item.value is not None else spec.root.at / "paths"
+        why = f"{old.label} is {'no longer this tool' if kept else 'no longer in the spec'}"
+    return Flaw(
+        f"the tool {old.name} is gone",
+        fix="Restore it, and mark it deprecated until no agent calls it.",
+        at=at,
+        evidence=why,
+        cause="a tool is gone",
+        subject="removed",
+    )
+
+
+def _renaming(old: Tool, new: Tool, spec: Spec) -> Flaw:
+    return Flaw(
+        f"the tool {old.name} was renamed to {new.name}",
+        fix=f"Keep the old name with `x-toolspec-name: {old.name}`, or the setting `aliases`.",
+        at=access.stated_at(new, spec, "x-toolspec-name", "operationId"),
+        cause="a tool was renamed",
+        subject=f"renamed to {new.name}",
+    )
+
+
+def _rewordings(old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
+    for path, before, after, at in reworded(old, new):
+        # Long texts often differ only far from their start.
+        start = max(len(os.path.commonprefix([before, after])) - 40, 0)
+        before, after = (brief("..." * bool(start) + text[start:], 200) for text in (before, after))
+        yield Flaw(
+            f"the description of {old.name}{path and f', at {path},'} changed",
+            fix="Models choose tools and values by these words: run your agent's evaluations.",
+            at=at or access.stated_at(new, spec, "summary", "description"),
+            evidence=f"before: {before}\nafter:  {after}",
+            cause="a description changed",
+            subject=f"{path} description".strip(),
+            severity="warning",
+        )
+
+
+def _spelled(call: JsonObject) -> str:
+    return shorten(json.dumps(call, ensure_ascii=False), _CALL_WIDTH)
