@@ -1,7 +1,7 @@
 """Running checks on a toolset, and turning their flaws into findings."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pytest_toolspec.checks.catalogue import catalogue, require_known
@@ -9,7 +9,6 @@ from pytest_toolspec.checks.model import Audit, Check, Flaw
 from pytest_toolspec.checks.policy import OFF, Policy, graded
 from pytest_toolspec.checks.secrets import masked
 from pytest_toolspec.findings import Finding, Severity
-from pytest_toolspec.providers.rules import rulebook
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset
 
@@ -29,8 +28,6 @@ class Checker:
         require_known(toolset.settings, extra)
         self.catalogue = catalogue(extra)
         self._audit = Audit(toolset)
-        for target in self._audit.targets:
-            rulebook(target)
         self._policy = Policy(self._audit, self.catalogue)
 
     def is_on(self, check_id: str, tool: Tool | None = None) -> bool:
@@ -38,16 +35,18 @@ class Checker:
 
     def applicable(self, tool: Tool | None) -> list[str]:
         """The static checks that are on and have something to look at."""
+        levels = self._policy.levels(tool)
         return [
             check.id
             for check in self.catalogue.values()
-            if self.is_on(check.id, tool) and check.is_for(tool, self._audit)
+            if levels.get(check.id) != OFF and check.is_for(tool, self._audit)
         ]
 
     def run(self, check_id: str, tool: Tool | None) -> list[Finding]:
         check = self.catalogue[check_id]
-        flaws = dict.fromkeys(check.flaws(tool, self._audit))
-        return self.settle(self._finding(flaw, check, tool) for flaw in _told_apart(flaws))
+        if not (flaws := dict.fromkeys(check.flaws(tool, self._audit))):
+            return []
+        return self.settle(self._finding(*each, check, tool) for each in _told_apart(flaws))
 
     def findings(self) -> list[Finding]:
         return [
@@ -66,7 +65,7 @@ class Checker:
                 settled += graded([_without_secrets(finding)], self._policy.levels(tool))
         return settled
 
-    def _finding(self, flaw: Flaw, check: Check, tool: Tool | None) -> Finding:
+    def _finding(self, flaw: Flaw, subject: str, check: Check, tool: Tool | None) -> Finding:
         spec, operation = self._audit.spec, tool.operation if tool else None
         at = flaw.at or (operation.at if operation else spec.root.at if spec else None)
         return Finding(
@@ -81,17 +80,16 @@ class Checker:
             pointer=at.pointer if at else None,
             evidence=flaw.evidence,
             cause=flaw.cause or check.summary,
-            subject=flaw.subject,
+            subject=subject,
         )
 
 
-def _told_apart(flaws: Iterable[Flaw]) -> Iterable[Flaw]:
-    """Number the flaws that share a subject, in an order that the spec's does not affect."""
+def _told_apart(flaws: Iterable[Flaw]) -> Iterator[tuple[Flaw, str]]:
+    """Each with a subject of its own, numbered in an order that the spec's does not affect."""
     seen: Counter[str] = Counter()
     for flaw in sorted(flaws, key=lambda flaw: (flaw.subject, flaw.message, flaw.evidence)):
-        seen[flaw.subject] += 1
-        count = seen[flaw.subject]
-        yield flaw if count == 1 else replace(flaw, subject=f"{flaw.subject} ({count})")
+        seen[subject := flaw.subject or flaw.message] += 1
+        yield flaw, subject if seen[subject] == 1 else f"{subject} ({seen[subject]})"
 
 
 def _without_secrets(finding: Finding) -> Finding:

@@ -47,12 +47,12 @@ class Illustrations:
         self._to_illustrated = Reach(self._edges, illustrated)
 
     def exist_for(self, tool: Tool) -> bool:
-        for name, part in _request_parts(tool):
-            illustrated, references = self._contents(name, part.schema)
-            leads = any(map(self._to_illustrated.leads_to_any, references))
-            if part.examples or illustrated or leads:
-                return True
-        return False
+        parts = list(_request_parts(tool))
+        contents = (self._contents(name, part.schema) for name, part in parts)
+        return any(part.examples for _, part in parts) or any(
+            illustrated or any(map(self._to_illustrated.leads_to_any, references))
+            for illustrated, references in contents
+        )
 
     def bad_for(self, tool: Tool) -> Iterator[BadValue]:
         reached: list[str] = []
@@ -96,16 +96,15 @@ class Illustrations:
             for index, (kind, value) in enumerate(values):
                 if self._says_nothing(value, schema):
                     continue
-                if misfits := self._fitter.misfits(value, schema, shared=True):
-                    written = self._written(schema)
-                    if not self._fits_as_parent(value, written):
-                        yield BadValue(kind, _place(written, kind, index), name, misfits)
+                misfits = self._fitter.misfits(value, schema, shared=True)
+                if misfits and not self._fits_as_parent(value, written := self._written(schema)):
+                    yield BadValue(kind, _place(written, kind, index), name, misfits)
 
     def _says_nothing(self, value: Json, schema: JsonObject) -> bool:
-        """Null stands for "none", and neither a file nor XML can be written as its schema says."""
+        """Neither a file nor XML can be written as its schema says."""
         if isinstance(value, str) and value.lstrip().startswith("<"):
             return "string" not in self._types(schema)
-        return value is None or schema.get("format") == "binary"
+        return schema.get("format") == "binary"
 
     def _written(self, schema: JsonObject) -> Node:
         return self._spec.references.node(origin(schema) or self._spec.root.at)
@@ -119,19 +118,18 @@ class Illustrations:
         return not Fitter(self._spec.defs).misfits(value, schema, shared=True)
 
     def _example_misfits(self, value: Json, part: Parameter | Body) -> list[Misfit]:
-        is_text = isinstance(value, str)
-        if value is None or (
-            isinstance(part, Body) and is_text and part.kind in ("form", "multipart")
-        ):
-            return []
         misfits = self._fitter.misfits(value, part.schema)
-        if misfits and isinstance(part, Parameter):
-            if is_text and "object" in self._types(part.schema) and not part.media_type:
-                # Each style writes an object in its own way, and none can be told from a slip.
-                return [] if re.search(r"[=,{]", value) else misfits
-            if any(not self._fitter.misfits(each, part.schema) for each in _readings(value, part)):
-                return []
-        return misfits
+        is_excused = misfits and isinstance(value, str) and self._fits_as_sent(value, part)
+        return [] if is_excused else misfits
+
+    def _fits_as_sent(self, text: str, part: Parameter | Body) -> bool:
+        """OpenAPI lets the example of a part that is not JSON be written as it goes on the wire."""
+        if isinstance(part, Body):
+            return part.kind in ("form", "multipart")
+        if "object" in self._types(part.schema) and not part.media_type:
+            # Each style writes an object in its own way, and none can be told from a slip.
+            return re.search(r"[=,{]", text) is not None
+        return any(not self._fitter.misfits(each, part.schema) for each in _readings(text, part))
 
     def _types(self, schema: JsonObject) -> set[str]:
         parts = self._fitter.parts(schema, branches=True)
@@ -146,10 +144,11 @@ def _request_parts(tool: Tool) -> Iterator[tuple[str, Parameter | Body]]:
     for parameter in operation.parameters:
         if (parameter.location, parameter.name) in open_to_choice:
             yield parameter.name, parameter
-    if (body := operation.body) and body.kind != "binary":
-        # The schema of an XML body describes the document, while the model writes its text.
-        if body.kind != "text" or body.schema.get("type") == "string":
-            yield "", body
+    if (body := operation.body) is None or body.kind == "binary":
+        return
+    # The schema of an XML body describes the document, while the model writes its text.
+    if body.kind != "text" or body.schema.get("type") == "string":
+        yield "", body
 
 
 def _place(schema: Node, kind: str, index: int) -> Location:
@@ -159,24 +158,14 @@ def _place(schema: Node, kind: str, index: int) -> Location:
     return schema.at / "examples" / (index - schema.has("example"))
 
 
-def _readings(value: Json, parameter: Parameter) -> Iterator[Json]:
-    """The values that would be sent just as this example is written."""
-    if isinstance(value, dict):
-        return
-    if isinstance(value, list):
-        texts = [item if isinstance(item, str) else json.dumps(item) for item in value]
-        if not any(isinstance(item, dict | list) for item in value):
-            yield from (texts, [_parsed(text) for text in texts])
-        return
-    written = value if isinstance(value, str) else json.dumps(value)
-    labels = (
-        rf"(^[?;]?|[&;]){re.escape(parameter.name)}=|^\."
-        if parameter.style == "label"
-        else (rf"(^[?;]?|[&;]){re.escape(parameter.name)}=")
-    )
-    text = unquote(re.sub(labels, lambda match: "," * bool(match.start()), written))
+def _readings(written: str, parameter: Parameter) -> Iterator[Json]:
+    """The values that would be sent as this text. A bare scalar has no reading but itself."""
+    label = r"^\." if parameter.style == "label" else rf"(^[?;]?|[&;]){re.escape(parameter.name)}="
+    text = unquote(re.sub(label, lambda match: "," * bool(match.start()), written))
     items = re.split(f"[,{_DELIMITERS.get(parameter.style, '')}] ?", text)
-    yield from (text, _parsed(text), items, [_parsed(item) for item in items], [text])
+    yield from (items, [_parsed(item) for item in items], [text])
+    if text != written or parameter.media_type:
+        yield from (text, _parsed(text))
 
 
 def _parsed(text: str) -> Json:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from jsonschema_rs import ValidationErrorKind as Kind
 
+from pytest_toolspec.checks.secrets import quoted
 from pytest_toolspec.schemas import (
     ENFORCED_FORMATS,
     HOLDERS,
@@ -22,12 +23,13 @@ from pytest_toolspec.schemas import (
     walk,
 )
 from pytest_toolspec.spec.keywords import ANNOTATIONS
-from pytest_toolspec.values import Json, JsonObject, brief, json_type
+from pytest_toolspec.values import Json, JsonObject, json_type
 
 Path = tuple[str | int, ...]
 
 _FOLLOWED = HOLDERS | ANNOTATIONS | {"$ref", "required", "minContains", "maxContains"}
 _CONDITIONS = ("not", "if", "then", "else", "propertyNames")
+_PLAIN = _FOLLOWED.difference(_CONDITIONS) | {"type"}
 _DEEPEST = 100
 _BOUNDS = {
     "minimum": "is below the minimum of {}",
@@ -149,9 +151,9 @@ class Fitter:
         return [m._replace(path=(key, *m.path)) for m in self._fit(item, schema, schema, depth)]
 
     def _fit_keywords(self, value: Json, part: JsonObject) -> Iterator[Misfit]:
-        if part.get("type") == json_type(value) and part.keys() - _FOLLOWED == {"type"}:
-            if part.keys().isdisjoint(_CONDITIONS):
-                return
+        # Most schemas state only a type, which is not worth compiling a validator for.
+        if part.get("type") == json_type(value) and part.keys() <= _PLAIN:
+            return
         if id(part) not in self._validators:
             own = _own_keywords(part)
             self._validators[id(part)] = validator(own, formats=True) if own else None
@@ -174,6 +176,8 @@ class Fitter:
         return self._fields[id(whole)]
 
     def has(self, keyword: str, schema: JsonObject) -> bool:
+        if "$ref" not in schema and "allOf" not in schema:
+            return keyword in schema
         return any(keyword in part for part in self.parts(schema))
 
 
@@ -202,5 +206,5 @@ def _problem(keyword: str, schema: JsonObject, value: Json) -> str:
         wanted = schema["type"] if isinstance(schema["type"], str) else " or ".join(schema["type"])
         return f"is of type {json_type(value)}, not {wanted}"
     if keyword in _BOUNDS:
-        return _BOUNDS[keyword].format(brief(schema[keyword], 120))
+        return _BOUNDS[keyword].format(quoted(schema[keyword], width=120))
     return f"breaks its schema's {keyword!r}"

@@ -26,7 +26,8 @@ class Flaw:
     cause: str = ""
     """What flaws that are mended together share. By default the check's summary."""
     subject: str = ""
-    """Tells apart the flaws of one check on one tool, however the spec is reordered."""
+    """Tells apart the flaws of one check on one tool, however the spec is reordered. By
+    default the message."""
     severity: str | None = None
     """By default the check's."""
 
@@ -52,7 +53,7 @@ class Audit:
 
 OnTool: TypeAlias = Callable[[Tool, Audit], Iterable[Flaw]]
 OnSpec: TypeAlias = Callable[[Audit], Iterable[Flaw]]
-Applies: TypeAlias = Callable[[Tool, Audit], bool]
+Applies: TypeAlias = Callable[[Tool, Audit], object]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,9 +77,13 @@ class Check:
             return False
         if tool is None:
             return self.on_spec is not None
-        return self.on_tool is not None and (self.applies is None or self.applies(tool, audit))
+        return self.on_tool is not None and (
+            self.applies is None or bool(self.applies(tool, audit))
+        )
 
     def flaws(self, tool: Tool | None, audit: Audit) -> Iterable[Flaw]:
+        if self.needs_spec and audit.spec is None:
+            return ()
         if tool is None:
             return self.on_spec(audit) if self.on_spec else ()
         return self.on_tool(tool, audit) if self.on_tool else ()

@@ -34,7 +34,7 @@ class Policy:
         self._audit = audit
         self._levels: dict[str | None, Mapping[str, str]] = {}
         # By check and place: the parts of the spec whose tools may ignore it there.
-        self._ignored: dict[tuple[str, Location], list[Location | None]] = defaultdict(list)
+        self._ignored: dict[tuple[str, Location], set[Location | None]] = defaultdict(set)
         if spec := audit.spec:
             for operation in spec.operations:
                 if reason := unknown_check(written_settings(spec, operation).checks, checks):
@@ -77,18 +77,17 @@ class Policy:
 
     def _add_ignore(self, spec: Spec, holder: Node, check_ids: list[str]) -> None:
         # Beside a $ref in an operation, it covers the target for that operation alone.
-        is_shared = (
-            not any(
-                holder.at.file == item.file and item.contains(holder.at)
-                for item in (operation.path_item.at for operation in spec.operations)
-            )
-            if holder.has("$ref")
-            else True
-        )
+        items = self._audit.once(_path_items)
+        site = None if items.isdisjoint(_ancestors(holder.at)) else holder.at
         for check_id in check_ids:
-            self._ignored[check_id, holder.at].append(None)
+            self._ignored[check_id, holder.at].add(None)
             for target in spec.references.layers(holder)[1:]:
-                self._ignored[check_id, target.at].append(None if is_shared else holder.at)
+                self._ignored[check_id, target.at].add(site)
+
+
+def _path_items(audit: Audit) -> set[Location]:
+    operations = audit.spec.operations if audit.spec else ()
+    return {at for operation in operations for at in (operation.at, operation.path_item.at)}
 
 
 def _ignored_ids(spec: Spec, ignore: Node, checks: Mapping[str, Check]) -> list[str]:

@@ -65,7 +65,7 @@ def looks_random(value: Json) -> bool:
         return False
     kinds = [(c.isdigit(), c.isupper()) for c in value[:200] if c.isalnum()]
     changes = sum(before != after for before, after in pairwise(kinds))
-    return len(set(value)) >= 10 and changes >= len(kinds) / 4 and _few_words(value)
+    return len(set(value)) >= 8 and changes >= len(kinds) / 4 and _few_words(value)
 
 
 def secrets_in(schema: JsonObject, name: str = "") -> Iterator[tuple[Keys, str]]:
@@ -80,7 +80,8 @@ def secrets_in(schema: JsonObject, name: str = "") -> Iterator[tuple[Keys, str]]
         found = list(secrets_in_value(schema[keyword], (keyword,)))
         yield from found
         if keyword in ("default", "const") and not found and looks_random(schema[keyword]):
-            if classify(name, {}, str(schema.get("description", ""))) == "credential":
+            certainty = classify(name, {}, str(schema.get("description", "")))
+            if certainty == "credential":
                 yield (keyword,), "a working key"
 
 
@@ -102,9 +103,9 @@ def masked(text: str) -> str:
     return "".join(pieces) + text[position:]
 
 
-def quoted(value: Json, name: str = "") -> str:
+def quoted(value: Json, name: str = "", width: int = 80) -> str:
     """A value of a spec as one short line, less whatever might be a secret."""
-    return brief(_without_secrets(value, name))
+    return brief(_without_secrets(value, name), width)
 
 
 def _without_secrets(value: Json, name: str) -> Json:

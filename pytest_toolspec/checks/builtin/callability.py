@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import argument_location, cause_at, some_names
 from pytest_toolspec.checks.satisfiability import Satisfiability
+from pytest_toolspec.spec.locations import Location
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.spec.sources import is_url, url_label
 from pytest_toolspec.tools.model import Argument, Tool
@@ -24,7 +25,7 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
         tool, argument = min(uses, key=lambda use: use[0].name)
         yield Flaw(
             f"the required {argument.location} {argument.wire_name!r} is hidden and has no value",
-            fix="Set it in `fixed`, offer it to the model with `expose_headers`, or pass `headers=`.",
+            fix="Set it in `fixed`, offer it with `expose_headers`, or pass it in `headers=`.",
             at=argument_location(tool, argument.name),
             evidence=f"needed by {some_names(each.name for each, _ in uses)}",
             cause="a required hidden header has no value",
@@ -36,9 +37,7 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
         yield Flaw(
             "there is no server to send requests to",
             fix="Give the spec a server with an absolute URL, or use the setting `server`.",
-            at=audit.spec.root.at / "servers"
-            if audit.spec and audit.spec.root.has("servers")
-            else None,
+            at=_servers_location(lost[0], audit),
             evidence=f"{f'only {first!r}' if first else 'none'} for {some_names(tool.name for tool in lost)}",
             cause="no server",
             subject="server",
@@ -46,7 +45,11 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
         )
 
 
-@tool_check(on_spec=_left_to_the_caller)
+def _needs_a_value(tool: Tool, audit: Audit) -> bool:
+    return "required" in tool.parameters or "{" in tool.route
+
+
+@tool_check(applies=_needs_a_value, on_spec=_left_to_the_caller)
 def callable_(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     """No call of a tool can succeed.
 
@@ -105,3 +108,10 @@ def _satisfiability(audit: Audit) -> dict[int, Satisfiability]:
 
 def _has_server(tool: Tool) -> bool:
     return bool(tool.servers) and is_url(tool.servers[0]) and "{" not in tool.servers[0]
+
+
+def _servers_location(tool: Tool, audit: Audit) -> Location | None:
+    if tool.operation is None or audit.spec is None:
+        return None
+    holders = (tool.operation.node, tool.operation.path_item, audit.spec.root)
+    return next((holder.at / "servers" for holder in holders if holder.has("servers")), None)

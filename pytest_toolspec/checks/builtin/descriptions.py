@@ -10,9 +10,9 @@ from pytest_toolspec.checks.secrets import quoted
 from pytest_toolspec.tools.model import Tool
 
 _PLACEHOLDER = re.compile(
-    r"(?is)\W*(to ?do|tbd|tba|fixme|xxx+|n/?a|none|null|undefined|string|description|summary|test"
+    r"(?is)\W*+(to ?do|tbd|tba|fixme|xxx+|n/?a|none|null|undefined|string|description|summary|test"
     r"|placeholder|no (description|summary)( \w+){0,2}|(description|summary) (goes )?here"
-    r"|coming soon)?\W*|\W*((todo|fixme|tbd) ?[:-]|lorem ipsum|(?-i:TODO|FIXME)\b).*"
+    r"|coming soon)?\W*+|\W*+((todo|fixme|tbd) ?[:-]|lorem ipsum|(?-i:TODO|FIXME)\b).*"
 )
 _VAGUE = re.compile(r"(?i)[a-z]{1,2}[0-9]*|(arg|param|parameter|val|var|field|opt|option)_?[0-9]*")
 _PLAIN_WORDS = ("id", "ip", "to", "cc", "os", "tz")

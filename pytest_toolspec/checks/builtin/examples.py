@@ -8,6 +8,7 @@ from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import cause_at, place_name
 from pytest_toolspec.checks.secrets import quoted
 from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import path_text
 
 _SHOWN = 3
 
@@ -23,9 +24,9 @@ def example_validity(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     Models copy examples. Ours leave a bad one out, and Anthropic refuses a request that has one
     in `input_examples`. Parameters, the body and every schema that they reach are looked at.
 
-    These are no faults: a missing `readOnly` property; a parameter's example written as it is
-    sent (`"1,2"` for a list); text for an XML, form or binary body; an example of a parent schema
-    that is none of its subtypes; a value that fits several branches of a `oneOf`; `default: null`.
+    These are no faults: a missing `readOnly` property; a parameter's list or object written as it
+    is sent (`"1,2"`); text for an XML, form or binary body; an example of a parent schema that
+    is none of its subtypes; a value that fits several branches of a `oneOf`.
 
     - Error: the value breaks its schema.
     - Warning: it breaks only its `format`.
@@ -49,13 +50,15 @@ def example_validity(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     ```
     """
     for kind, at, name, misfits in audit.once(Illustrations).bad_for(tool):
-        first = min(misfits, key=lambda misfit: (misfit.keyword == "format", _path(misfit)))
+        first = min(
+            misfits, key=lambda misfit: (misfit.keyword == "format", path_text(misfit.path))
+        )
         whose = f"the {kind} of {name!r}" if name else f"the body's {kind}"
         lines = sorted(_evidence(misfit, name) for misfit in misfits)
         more = [f"and {len(lines) - _SHOWN} more"] if len(lines) > _SHOWN else []
         what = "its format" if first.keyword == "format" else "its schema"
         yield Flaw(
-            f"{whose}{f', at {_path(first)},' if first.path else ''} {first.problem}",
+            f"{whose}{f', at {path_text(first.path)},' if first.path else ''} {first.problem}",
             fix=_fix(kind, first),
             at=at,
             evidence="\n".join(lines[:_SHOWN] + more),
@@ -65,22 +68,19 @@ def example_validity(tool: Tool, audit: Audit) -> Iterator[Flaw]:
         )
 
 
-def _path(misfit: Misfit) -> str:
-    steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in misfit.path)
-    return "".join(steps).removeprefix(".")
-
-
 def _evidence(misfit: Misfit, name: str) -> str:
     name = next((key for key in reversed(misfit.path) if isinstance(key, str)), name)
-    return f"{_path(misfit)}: {quoted(misfit.value, name)} {misfit.problem}".removeprefix(": ")
+    return f"{path_text(misfit.path)}: {quoted(misfit.value, name)} {misfit.problem}".removeprefix(
+        ": "
+    )
 
 
 def _fix(kind: str, misfit: Misfit) -> str:
-    if misfit.keyword == "type" and misfit.value is None:
-        return f"Leave the null out of the {kind}, or let the schema allow null."
-    if misfit.keyword == "type" and "not string" in misfit.problem:
-        if not isinstance(misfit.value, dict | list):
+    match misfit.keyword, misfit.value:
+        case "type", None:
+            return "Leave the null out, or let the schema allow null."
+        case "type", int() | float() if "not string" in misfit.problem:
             return "Put the value in quotes, or correct the schema's type."
-    if misfit.keyword == "type" and isinstance(misfit.value, str):
-        return f"Write the {kind} as a value and not as text, or correct the schema's type."
+        case "type", str():
+            return f"Write the {kind} as a value and not as text, or correct the schema's type."
     return f"Correct the {kind}; or the schema, if the API does take this value."

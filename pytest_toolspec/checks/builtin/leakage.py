@@ -16,7 +16,10 @@ from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.tools.shaping import Place
 from pytest_toolspec.values import JsonObject
 
-_SETTLE = "List it in the setting `credential_parameters` if it is one, else `ordinary_parameters`."
+_SETTLE = (
+    "If it is one, declare it as a security scheme or list it in the setting"
+    " `credential_parameters`; if not, list it in `ordinary_parameters`."
+)
 _NOTES = {"examples": "an example", "example": "an example", "enum": "the enum"}
 
 
@@ -166,7 +169,7 @@ def _leaks(tool: Tool, audit: Audit) -> Iterator[_Leak]:
     yield from (leak._replace(at=_written_at(leak, audit.spec)) for leak in leaks)
     # An example of a whole call may repeat a schema's own, which is then reported already.
     if not leaks and (kind := next((k for _, k in secrets_in_value(list(tool.examples))), None)):
-        parts = [*operation.parameters, *operation.bodies[:1]] if operation else []
+        parts = (*operation.parameters, *operation.bodies[:1]) if operation else ()
         examples = [node for part in parts for node in part.examples]
         yield _Leak(kind, "an example call", _holding_secret(examples))
 

@@ -61,7 +61,7 @@ def _name_flaws(given: str, tool: Tool, targets: Sequence[str]) -> Iterator[Flaw
     errors = {t: [v for v in found if v.severity == "error"] for t, found in verdicts.items()}
     shown, at = repr(shorten(given, 100)), _name_location(tool)
     if rejecting := [target for target in targets if errors[target]]:
-        reasons = dict.fromkeys(v.message for target in rejecting for v in errors[target])
+        reasons = dict.fromkeys(v.rule.statement for target in rejecting for v in errors[target])
         yield Flaw(
             f"the name {shown} is rejected by {', '.join(rejecting)}",
             fix=f"Use at most {MAX_LENGTH} letters, digits, '_' and '-', {_ACCEPT}",

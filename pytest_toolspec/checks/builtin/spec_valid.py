@@ -25,7 +25,12 @@ def _outside_tools(audit: Audit) -> Iterator[Flaw]:
             yield _flaw(breach, "error" if is_error else "warning", None, audit)
 
 
-@tool_check(on_spec=_outside_tools, needs_spec=True)
+def _breaches_of(tool: Tool, audit: Audit) -> list[Breach]:
+    return audit.once(_validity).concerning(tool.operation) if tool.operation else []
+
+
+# The whole spec is validated at once, so a sound tool leaves nothing more to look at.
+@tool_check(applies=_breaches_of, on_spec=_outside_tools, needs_spec=True)
 def spec_valid(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     """The spec breaks OpenAPI.
 
@@ -57,9 +62,7 @@ def spec_valid(tool: Tool, audit: Audit) -> Iterator[Flaw]:
           - {name: limit, in: query, schema: {type: integer}}
     ```
     """
-    if tool.operation:
-        for breach in audit.once(_validity).concerning(tool.operation):
-            yield _flaw(breach, "error", tool, audit)
+    return (_flaw(breach, "error", tool, audit) for breach in _breaches_of(tool, audit))
 
 
 def _validity(audit: Audit) -> Validity:

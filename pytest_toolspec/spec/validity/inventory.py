@@ -109,6 +109,7 @@ class Inventory:
         """References that cannot be followed, each with the reason."""
         self.ignores: list[Node] = []
         """Objects that have `x-toolspec-ignore`."""
+        self._version = spec.version
         self._references = spec.references
         self._subtypes = Subtypes(spec.references)
         self._fields = _SWAGGER if spec.version == "2.0" else _OPENAPI
@@ -125,6 +126,12 @@ class Inventory:
         placed = self._placed.get(id(target.value), kind)
         alike = {placed, kind} <= {"schema", "response schema", "items"} or kind == "value"
         return None if placed == kind or alike or not target.value else placed
+
+    def version_of(self, at: Location) -> str:
+        """A referenced file that is an OpenAPI 3 document itself is written in its own version."""
+        root = Node(self._references.sources.by_label[at.file].value, Location(at.file))
+        own = root.text("openapi")[:3]
+        return own if own in ("3.0", "3.1", "3.2") and self._version != "2.0" else self._version
 
     def _enter(self, node: Node, kind: str) -> None:
         self.wholes[node.at, kind] = node.value

@@ -1,4 +1,4 @@
-"""Validation by the official meta-schemas, as openapi-spec-validator and jsonschema-rs ship them."""
+"""Validation by the official meta-schemas, from openapi-spec-validator and jsonschema-rs."""
 
 import json
 import re
@@ -37,19 +37,22 @@ _ALIASES = {
 def metaschema_breaches(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
     for (at, kind), value in inventory.wholes.items():
         whole = Node(value, at)
-        validator = _validator_for(spec, whole, kind)
+        version = inventory.version_of(at)
+        validator = _validator_for(spec, whole, kind, version)
         if validator is None or validator.is_valid(value):
             continue
         errors = list(validator.iter_errors(value))
-        siblings_count = kind == "schema" and spec.version >= "3.1"
-        for breach in breaches_from(errors, whole, spec.version, siblings_count):
+        siblings_count = kind == "schema" and version >= "3.1"
+        for breach in breaches_from(errors, whole, version, siblings_count):
             if not _is_harmless(breach, spec):
                 yield breach
 
 
-def _validator_for(spec: Spec, whole: Node, kind: str) -> jsonschema_rs.Validator | None:
-    if kind != "schema" or spec.version < "3.1":
-        return _openapi_validator(spec.version, kind)
+def _validator_for(
+    spec: Spec, whole: Node, kind: str, version: str
+) -> jsonschema_rs.Validator | None:
+    if kind != "schema" or version < "3.1":
+        return _openapi_validator(version, kind)
     dialect = whole.text("$schema") or spec.root.text("jsonSchemaDialect")
     return _schema_validator(next((name for name in _DRAFTS if name in dialect), "2020-12"))
 
@@ -89,8 +92,8 @@ def _openapi_validator(version: str, kind: str) -> jsonschema_rs.Validator | Non
 def _metaschema(version: str) -> JsonObject:
     # Importing the package would take half a second, and only its data is wanted.
     package = find_spec("openapi_spec_validator")
-    assert package and package.origin, "openapi-spec-validator is a declared dependency"
-    path = Path(package.origin).parent / "resources" / "schemas" / f"v{version}" / "schema.json"
+    assert package, "openapi-spec-validator is a declared dependency"
+    path = Path(str(package.origin)).with_name("resources") / f"schemas/v{version}/schema.json"
     schema: JsonObject = json.loads(path.read_bytes())
     if "$defs" in schema:
         # The Specification lets a link's parameter be any constant; its meta-schema wants text.

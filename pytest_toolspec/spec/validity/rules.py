@@ -14,6 +14,7 @@ from pytest_toolspec.spec.validity.inventory import Inventory
 from pytest_toolspec.values import shorten, suggestion
 
 _COMPOSING = ("allOf", "anyOf", "oneOf")
+_RIVALS = {"body": ("body", "formData"), "formData": ("body",)}
 
 
 def broken_references(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
@@ -31,10 +32,12 @@ def broken_references(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
                 if str(error) not in reasons:
                     broken.append((spec.references.node(at), str(error)))
     for node, reason in broken:
-        written = node.text("$ref")
-        shown = shorten(url_label(written) if is_url(written) else written, 200)
-        problem = f"the reference {shown!r} cannot be followed"
+        problem = f"the reference {_shown(node.text('$ref'))!r} cannot be followed"
         yield Breach(problem, _reference_fix(reason), node.at, weight="grave", evidence=reason)
+
+
+def _shown(reference: str) -> str:
+    return shorten(url_label(reference) if is_url(reference) else reference, 200)
 
 
 def _reference_fix(reason: str) -> str:
@@ -80,12 +83,13 @@ def _plain_group(match: re.Match[str]) -> str:
 
 
 def arrays_without_items(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
-    kinds = {"2.0": ("parameter", "items"), "3.0": ("schema",)}.get(spec.version, ())
+    kinds = ("parameter", "items") if spec.version == "2.0" else ("schema",)
     for node in (node for kind in kinds for node in inventory.objects[kind]):
         if node.get("type") != "array" or any(map(node.has, ("items", *_COMPOSING))):
             continue
         # One part of a composition may leave the items to another.
-        if "".join(node.at.keys[-2:-1]) not in _COMPOSING:
+        is_part = "".join(node.at.keys[-2:-1]) in _COMPOSING
+        if not is_part and inventory.version_of(node.at) < "3.1":
             fix = "Add 'items', with the schema of an element."
             yield Breach("an array has no 'items'", fix, node.at, missing="items")
 
@@ -95,10 +99,13 @@ def unmapped_subtypes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
     named = follow(follow(spec.root / "components") / "schemas")
     for schema in inventory.objects["schema"]:
         for tag, target in (schema / "discriminator" / "mapping").entries():
-            if isinstance(target.value, str) and not named.has(target.value):
-                if follow(Node({"$ref": target.value}, target.at)).value is None:
-                    problem = f"the discriminator maps {tag!r} to a schema that does not exist"
-                    yield Breach(problem, "Name a schema, or remove the entry.", target.at)
+            if not isinstance(name := target.value, str) or named.has(name):
+                continue
+            if follow(Node({"$ref": name}, target.at)).value is None:
+                problem = (
+                    f"the discriminator maps {tag!r} to {_shown(name)!r}, which does not exist"
+                )
+                yield Breach(problem, "Name a schema, or remove the entry.", target.at)
 
 
 def undeclared_schemes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
@@ -114,30 +121,42 @@ def undeclared_schemes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
                 yield Breach(f"the security scheme {name!r} is not declared", fix, node.at)
 
 
-def misplaced_parameters(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
-    follow = spec.references.follow
+def stray_path_parameters(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
     for operation in spec.operations:
-        written = TEMPLATE_VARIABLE.findall(operation.path)
-        variables = {*written, *TEMPLATE_VARIABLE.findall(operation.route)}
+        # A route drops a variable's operator: both {+name} and {name} may be declared.
+        variables = set(TEMPLATE_VARIABLE.findall(f"{operation.path} {operation.route}"))
         for holder in (operation.path_item, operation.node):
-            seen: set[tuple[str, str]] = set()
-            for entry in follow(holder / "parameters").elements():
-                parameter = follow(entry)
-                location, name = parameter.text("in"), parameter.text("name")
-                if location == "path" and name and name not in variables:
-                    fix = f"Add {{{name}}} to the path, or correct 'name' or 'in'."
-                    problem = f"the path parameter {name!r} has no variable in the path"
-                    yield Breach(problem, fix + suggestion(name, written), entry.at)
-                if name and (location, name) in seen:
-                    problem = f"the {location} parameter {name!r} is declared twice"
-                    yield Breach(problem, "Keep one: only the last is used.", entry.at)
-                elif {location, *(each for each, _ in seen)} >= {"body", "formData"} or (
-                    location == "body" and any(each == "body" for each, _ in seen)
-                ):
-                    if location in ("body", "formData"):
-                        problem = f"the {location} parameter {name!r} makes a second request body"
-                        yield Breach(problem, "Keep one body, or only form fields.", entry.at)
-                seen.add((location, name))
+            for location, name, at in _parameters(holder, spec):
+                if location == "path" and name not in variables:
+                    near = suggestion(name, sorted(variables))
+                    fix = f"Add {{{name}}} to the path, or correct 'name' or 'in'.{near}"
+                    yield Breach(
+                        f"the path parameter {name!r} has no variable in the path", fix, at
+                    )
+
+
+def clashing_parameters(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
+    for holder in (*inventory.objects["path item"], *inventory.objects["operation"]):
+        seen: set[tuple[str, str]] = set()
+        locations: set[str] = set()
+        for location, name, at in _parameters(holder, spec):
+            if (location, name) in seen:
+                problem = f"the {location} parameter {name!r} is declared twice"
+                yield Breach(problem, "Keep one: only the last is used.", at)
+            elif not locations.isdisjoint(_RIVALS.get(location, ())):
+                problem = f"the {location} parameter {name!r} makes a second request body"
+                yield Breach(problem, "Keep one body, or only form fields.", at)
+            seen.add((location, name))
+            locations.add(location)
+
+
+def _parameters(holder: Node, spec: Spec) -> Iterator[tuple[str, str, Location]]:
+    """The location and name of each, and where the holder lists it."""
+    follow = spec.references.follow
+    for entry in follow(holder / "parameters").elements() if holder.has("parameters") else ():
+        parameter = follow(entry)
+        if name := parameter.text("name"):
+            yield parameter.text("in"), name, entry.at
 
 
 def lost_operations(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
@@ -162,7 +181,8 @@ RULES = (
     arrays_without_items,
     unmapped_subtypes,
     undeclared_schemes,
-    misplaced_parameters,
+    stray_path_parameters,
+    clashing_parameters,
     lost_operations,
     repeated_keys,
 )

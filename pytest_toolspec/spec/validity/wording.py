@@ -64,8 +64,8 @@ def breaches_from(
                     if (*path, name) not in troubled and not (known and path in troubled):
                         yield _unknown(at, name, version)
             case Kind.Required(name):
-                names = _either(repr(each) for each in [name, *rivals])
-                yield Breach(f"{_called(at)} has no {names}", f"Add {names}.", at, missing=name)
+                wanted = _either(repr(each) for each in [name, *rivals])
+                yield Breach(f"{_called(at)} has no {wanted}", f"Add {wanted}.", at, missing=name)
             case _:
                 problem, fix = _explained(error, rivals, at)
                 yield Breach(f"{_called(at)} {problem}", fix, at)
@@ -168,7 +168,7 @@ def _explained(error: ValidationError, rivals: list[Json], at: Location) -> tupl
             return f"cannot have an entry called {brief(inner.instance)}", "Rename the entry."
         case Kind.Not({"required": [name]}):
             return f"cannot have {name!r} beside its other fields", f"Remove or move {name!r}."
-        case Kind.Not({"required": names}):
+        case Kind.Not({"required": [*names]}):
             return f"has both {' and '.join(map(repr, names))}", "Keep one of them."
         case Kind.OneOfMultipleValid() if isinstance(value, dict) and "schema" in value:
             return "has both 'schema' and 'content'", "Keep one of them."
