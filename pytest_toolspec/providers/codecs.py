@@ -4,17 +4,16 @@ Decoding is tolerant: what is not in the dialect's form passes through for the c
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from pytest_toolspec.errors import Fault
 from pytest_toolspec.model_json import UnreadableJson, parse_json
-from pytest_toolspec.values import Json, JsonObject, brief, compact, json_type, path_text
+from pytest_toolspec.values import Json, JsonObject, brief, compact, path_text
 
 NULL_MARK = "<null>"
 """Sends null for an optional field, in dialects where null itself means "left out"."""
-# Text that spells the mark is written with one more backslash in front.
-_MARK_LIKE = re.compile(rf"\\*{NULL_MARK}")
+MARK_LIKE = re.compile(rf"\\*{NULL_MARK}")
 
 Keys = tuple[str | int, ...]
 
@@ -58,7 +57,7 @@ class Items(Codec):
         return [self.item.encode(item) for item in value] if isinstance(value, list) else value
 
     def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
-        value = _unquoted(value, "[")
+        value = unquoted(value, "[")
         if not isinstance(value, list):
             return self.item.decode(value, keys, faults) if isinstance(value, dict) else value
         return [self.item.decode(item, (*keys, i), faults) for i, item in enumerate(value)]
@@ -76,7 +75,7 @@ class Pairs(Codec):
         return [{"key": key, "value": self.item.encode(item)} for key, item in value.items()]
 
     def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
-        value = _unquoted(value, "[{")
+        value = unquoted(value, "[{")
         if isinstance(value, dict):
             value = [{"key": key, "value": item} for key, item in value.items()]
         if not isinstance(value, list):
@@ -102,6 +101,7 @@ class Field:
     marked: bool = False
     """NULL_MARK stands for null."""
     takes_text: bool = False
+    """Whether "null" could be meant as a value. If not, it is taken for null."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class Record(Codec):
         return written | others
 
     def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
-        value = _unquoted(value, "{")
+        value = unquoted(value, "{")
         if not isinstance(value, dict):
             return value
         plain = {}
@@ -140,10 +140,8 @@ class Record(Codec):
             elif slot.marked and item == NULL_MARK:
                 plain[name] = None
             else:
-                escaped = slot.marked and isinstance(item, str) and _MARK_LIKE.fullmatch(item)
-                plain[name] = slot.codec.decode(
-                    item[1:] if escaped else item, (*keys, name), faults
-                )
+                bare = item[1:] if slot.marked and escaped(item) is not item else item
+                plain[name] = slot.codec.decode(bare, (*keys, name), faults)
         if self.rest and isinstance(plain.get(self.rest), dict):
             others = plain.pop(self.rest)
             for name in others.keys() & plain.keys():
@@ -153,63 +151,14 @@ class Record(Codec):
 
 
 def _marked(value: Json, slot: Field) -> Json:
-    if value is None and slot.marked:
-        return NULL_MARK
-    written = slot.codec.encode(value)
-    needs_escape = slot.marked and isinstance(written, str) and _MARK_LIKE.fullmatch(written)
-    return f"\\{written}" if needs_escape else written
+    if not slot.marked:
+        return slot.codec.encode(value)
+    return NULL_MARK if value is None else escaped(slot.codec.encode(value))
 
 
-@dataclass(frozen=True)
-class Option:
-    """One branch of a union."""
-
-    plain_type: str
-    written_type: str
-    codec: Codec
-    keys: frozenset[str] = frozenset()
-    required: frozenset[str] = frozenset()
-    tags: Mapping[str, list[Json]] = field(default_factory=dict)
-    """The properties that can hold only a few values."""
-    accepts: Callable[[Json], bool] = field(default=lambda value: True, compare=False)
-
-    def likeness(self, value: Json) -> tuple[bool, bool, bool, int]:
-        if not isinstance(value, dict):
-            return (True, True, True, 0)
-        tags = ((value.get(name), allowed) for name, allowed in self.tags.items())
-        tagged = all(
-            tag is None or tag == NULL_MARK or _among(tag, allowed) for tag, allowed in tags
-        )
-        known = len(value.keys() & self.keys)
-        return (tagged, known == len(value), self.required <= value.keys(), known)
-
-
-def _among(tag: Json, allowed: list[Json]) -> bool:
-    return tag in allowed or str(tag).casefold() in (str(value).casefold() for value in allowed)
-
-
-@dataclass(frozen=True)
-class Choice(Codec):
-    options: tuple[Option, ...]
-
-    def encode(self, value: Json) -> Json:
-        fitting = [o for o in self.options if o.plain_type == wire_type(value)]
-        if len(fitting) > 1:
-            fitting.sort(
-                key=lambda o: (not o.accepts(value), *(-n for n in o.likeness(value)[1::2]))
-            )
-        return fitting[0].codec.encode(value) if fitting else value
-
-    def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
-        if not any(option.written_type == "string" for option in self.options):
-            value = _unquoted(value, "[{")
-        fitting = [o for o in self.options if o.written_type == wire_type(value)]
-        if not fitting and isinstance(value, dict):
-            fitting = [option for option in self.options if option.written_type == "array"]
-        if not fitting:
-            return value
-        best = max(fitting, key=lambda o: (*o.likeness(value), -len(o.keys)))
-        return best.codec.decode(value, keys, faults)
+def escaped(value: Json) -> Json:
+    """Text that spells the mark is written with one more backslash in front."""
+    return f"\\{value}" if isinstance(value, str) and MARK_LIKE.fullmatch(value) else value
 
 
 @dataclass(frozen=True)
@@ -226,11 +175,7 @@ class Named(Codec):
         return self.codecs[self.name].decode(value, keys, faults)
 
 
-def wire_type(value: Json) -> str:
-    return "number" if (name := json_type(value)) == "integer" else name
-
-
-def _unquoted(value: Json, openers: str) -> Json:
+def unquoted(value: Json, openers: str) -> Json:
     """JSON in a string is in the dialect too, so it is read before its nulls can be misread."""
     if isinstance(value, str) and value.lstrip().startswith((*openers, "```")):
         try:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from pytest_toolspec.providers.dialect import Written
-from pytest_toolspec.providers.strict import StrictDialect
+from pytest_toolspec.providers.strict import Grammar, strict_dialect
 from pytest_toolspec.providers.targets import Target, ToolCall, ToolResult, parts_of
 from pytest_toolspec.providers.writers.openai import FORMATS, takes_pattern
 from pytest_toolspec.schemas import validator, walk
@@ -114,7 +114,7 @@ TARGETS = (
     # Tools that do not fit as strict keep the dialect, so a call decodes alike in any selection.
     _target(
         name="anthropic-strict",
-        dialect=StrictDialect(keeps=_keeps, all_required=False),
+        dialect=strict_dialect(Grammar(keeps=_keeps, all_required=False)),
         envelope=_strict_envelope,
         strict=True,
         strict_ones=_strict_ones,

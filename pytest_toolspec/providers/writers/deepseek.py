@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from pytest_toolspec.providers.strict import StrictDialect
+from pytest_toolspec.providers.strict import Grammar, strict_dialect
 from pytest_toolspec.providers.targets import Target
 from pytest_toolspec.providers.writers.openai import BOUNDS, chat_calls, chat_envelope, chat_results
 from pytest_toolspec.values import Json
@@ -21,5 +21,5 @@ def _keeps(keyword: str, value: Json, kind: str) -> bool:
 _target = partial(Target, envelope=chat_envelope, calls=chat_calls, results=chat_results)
 TARGETS = (
     _target(name="deepseek"),
-    _target(name="deepseek-strict", dialect=StrictDialect(keeps=_keeps), strict=True),
+    _target(name="deepseek-strict", dialect=strict_dialect(Grammar(keeps=_keeps)), strict=True),
 )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from pytest_toolspec.providers.dialect import Written, add_note, write_plain
-from pytest_toolspec.providers.strict import StrictDialect
+from pytest_toolspec.providers.strict import Grammar, strict_dialect
 from pytest_toolspec.providers.targets import Target, ToolCall, ToolResult, parts_of
 from pytest_toolspec.schemas import compiles_in_python
 from pytest_toolspec.tools.model import Tool
@@ -43,7 +43,7 @@ def _keeps(keyword: str, value: Json, kind: str) -> bool:
 
 
 _PLAIN = partial(write_plain, adjust=_describe_patterns)
-_STRICT = StrictDialect(
+_GRAMMAR = Grammar(
     keeps=_keeps,
     references=True,
     max_depth=10,
@@ -52,6 +52,7 @@ _STRICT = StrictDialect(
     max_characters=120_000,
     enum_fits=lambda values: len(values) <= 250 or sum(len(str(v)) for v in values) <= 15_000,
 )
+_STRICT = strict_dialect(_GRAMMAR)
 
 
 def chat_envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:

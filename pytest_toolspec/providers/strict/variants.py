@@ -1,10 +1,8 @@
 """A schema as a flat list of single-typed alternatives, which is what strict dialects take."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pytest_toolspec.providers.codecs import Option, Record
 from pytest_toolspec.schemas import branches_of, ref_name, types_of
 from pytest_toolspec.tools.bundling import Layout, free_form
 from pytest_toolspec.tools.cleaning import is_never, is_union
@@ -13,9 +11,10 @@ from pytest_toolspec.values import Json, JsonObject, json_type
 
 Form = Literal["scalar", "record", "pairs", "list", "text"]
 
+_REST = "additional_properties"
 
-@dataclass
-class Variant:
+
+class Variant(NamedTuple):
     schema: JsonObject
     type: str
     """`any` where the schema has none."""
@@ -43,7 +42,9 @@ def variants_of(schema: JsonObject, table: SchemaTable, layout: Layout) -> list[
             pending += [(branch, name, True) for branch in reversed(branches_of(node))]
             continue
         label = description_of(written, table) if in_union else ""
-        variants += [Variant(node, kind, _form(node, kind), label, name) for kind in _types(node)]
+        variants += [
+            Variant(node, kind, _form(node, kind, table), label, name) for kind in _types(node)
+        ]
     return variants
 
 
@@ -66,6 +67,19 @@ def allowed_values(schema: JsonObject, kind: str) -> list[Json] | None:
     ]
 
 
+def fields_of(schema: JsonObject, table: SchemaTable) -> tuple[JsonObject, str | None]:
+    """A record's properties as written, and the one among them that holds all undeclared ones."""
+    declared = schema["properties"]
+    fields = {name: each for name, each in declared.items() if not is_never(table.target(each))}
+    if (others := map_values(schema)) is None:
+        return fields, None
+    rest = _REST
+    while rest in declared:
+        rest += "_"
+    holder = {"type": "object", "additionalProperties": others or True}
+    return {**fields, rest: {**holder, "description": "Any other properties."}}, rest
+
+
 def map_values(schema: JsonObject) -> JsonObject | None:
     """The schema of an object's undeclared properties; empty for any, None for none offered."""
     others = schema.get("additionalProperties", None if schema.get("properties") else True)
@@ -83,37 +97,11 @@ def _types(schema: JsonObject) -> Iterator[str]:
             yield kind
 
 
-def _form(schema: JsonObject, kind: str) -> Form:
+def _form(schema: JsonObject, kind: str, table: SchemaTable) -> Form:
     if kind == "object":
-        if any(not is_never(field) for field in schema.get("properties", {}).values()):
+        if not all(is_never(table.target(each)) for each in schema.get("properties", {}).values()):
             return "record"
         return "pairs" if map_values(schema) else "text"
     if kind == "array":
         return "text" if "prefixItems" in schema else "list"
     return "text" if kind == "any" else "scalar"
-
-
-def can_be_told_apart(first: Option, second: Option, all_required: bool) -> bool:
-    """Whether every written value decodes in one way, whichever of the two it was written for."""
-    if first.written_type != second.written_type or first.codec == second.codec:
-        return True
-    if first.written_type != "object":
-        return False
-    if all_required and first.keys != second.keys:
-        return True
-    if first.required - second.keys or second.required - first.keys:
-        return True
-    for name in (first.required | second.required) & first.tags.keys() & second.tags.keys():
-        ours, theirs = ({str(tag).casefold() for tag in o.tags[name]} for o in (first, second))
-        if ours.isdisjoint(theirs):
-            return True
-    return _decode_alike(first, second)
-
-
-def _decode_alike(first: Option, second: Option) -> bool:
-    if not isinstance(first.codec, Record) or not isinstance(second.codec, Record):
-        return False
-    ours, theirs = first.codec.fields, second.codec.fields
-    return first.codec.rest == second.codec.rest and all(
-        ours[name] == theirs[name] for name in ours.keys() & theirs.keys()
-    )

@@ -1,6 +1,6 @@
 """Words for what a strict dialect's keywords cannot say."""
 
-from pytest_toolspec.providers.variants import Variant
+from pytest_toolspec.providers.strict.variants import Variant
 from pytest_toolspec.schemas import map_children, ref_name
 from pytest_toolspec.tools.cleaning import is_anything
 from pytest_toolspec.tools.model import READ_ONLY
@@ -24,9 +24,11 @@ def constraint_notes(variant: Variant, values: list[Json] | None, kept: JsonObje
     schema = variant.schema
     notes = [f"one of: {compact(values)[1:-1]}"] if values and "enum" not in kept else []
     for keyword in (*_APPLY_TO.get(variant.type, ()), *_APPLY_TO_ALL):
-        if schema.get(keyword) is not None and keyword not in kept:
-            if '"$ref"' not in (text := compact(schema[keyword])):
-                notes.append(f"{keyword}: {schema[keyword] if keyword == 'pattern' else text}")
+        if schema.get(keyword) is None or keyword in kept:
+            continue
+        # A reference would lead nowhere. The caster's refusal says what such a condition wants.
+        if '"$ref"' not in (text := compact(schema[keyword])):
+            notes.append(f"{keyword}: {schema[keyword] if keyword == 'pattern' else text}")
     if "patternProperties" in schema and variant.type == "object":
         notes.append(f"keys match: {' or '.join(schema['patternProperties'])}")
     if "examples" in schema and variant.form == "scalar":

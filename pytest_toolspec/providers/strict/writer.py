@@ -1,0 +1,237 @@
+"""One pass over a tool's arguments that gives their strict schema, and the way back from it."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from pytest_toolspec import limits
+from pytest_toolspec.providers import codecs
+from pytest_toolspec.providers.codecs import NULL_MARK, SAME, Codec, Field
+from pytest_toolspec.providers.dialect import Loss, LossKind, Written, add_note, cut
+from pytest_toolspec.providers.strict.branches import closed, joined, labelled, takes_any_text
+from pytest_toolspec.providers.strict.grammar import Budget, Grammar
+from pytest_toolspec.providers.strict.notes import constraint_notes, text_note
+from pytest_toolspec.providers.strict.unions import Branch, union_codec
+from pytest_toolspec.providers.strict.variants import (
+    Variant,
+    allowed_values,
+    description_of,
+    fields_of,
+    map_values,
+    variants_of,
+)
+from pytest_toolspec.schemas import DEFS_PREFIX, reached_defs
+from pytest_toolspec.spec.locations import origin
+from pytest_toolspec.tools.bundling import Layout
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import Json, JsonObject, compact
+
+_FREE_FORM = "a free-form value is written as JSON text"
+
+
+class _Place(NamedTuple):
+    path: str = ""
+    depth: int = 0
+    """Objects around the value."""
+    around: tuple[int, ...] = ()
+    """The ids of the schemas around the value."""
+
+    def inside(self, variant: Variant, step: str, objects: int) -> "_Place":
+        path = f"{self.path}{step}".removeprefix(".")
+        return _Place(path, self.depth + objects, (*self.around, id(variant.schema)))
+
+
+class _Part(NamedTuple):
+    branches: list[JsonObject]
+    codec: Codec
+    description: str
+    takes_text: bool
+
+
+class Writer:
+    """Raises TooLarge, unless `max_depth` is 1: there is nothing shallower to fall back on."""
+
+    def __init__(self, grammar: Grammar, tool: Tool, layout: Layout, max_depth: int) -> None:
+        self._grammar = grammar
+        self._tool = tool
+        self._layout = layout
+        self._max_depth = max_depth
+        self._budget = Budget(grammar, is_cut=layout.is_cut, binding=max_depth > 1)
+        self._losses: list[Loss] = []
+        self._names: dict[tuple[int, int], str] = {}
+        self._defs: dict[str, JsonObject] = {}
+        self._codecs: dict[str, Codec] = {}
+
+    def write(self) -> Written:
+        schema, codec = self._record(Variant(self._tool.parameters, "object", "record"), _Place())
+        if self._defs and (used := reached_defs(schema, self._defs)):
+            schema["$defs"] = used
+        losses = (*cut(self._tool, self._layout), *dict.fromkeys(self._losses))
+        return Written(schema, codec, losses)
+
+    def _value(self, schema: JsonObject, place: _Place) -> _Part:
+        table, losses = self._tool.defs, len(self._losses)
+        variants = variants_of(schema, table, self._layout)
+        description = description_of(schema, table)
+        self._budget.spend(len(variants), len(description))
+        if any(variant.type == "any" for variant in variants):
+            self._lose("free-form", place, schema, _FREE_FORM)
+            return _Part([self._text(schema)], codecs.JsonText(), description, True)
+        branches = [self._branch(self._fitted(variant, place), place) for variant in variants]
+        codec = union_codec(branches, table, self._defs, self._grammar.all_required)
+        if codec is None:
+            del self._losses[losses:]
+            detail = "a union whose branches would look alike is written as JSON text"
+            self._lose("ambiguous", place, schema, detail)
+            takes_text = any(variant.type in ("string", "null") for variant in variants)
+            return _Part([self._text(schema)], codecs.JsonText(), description, takes_text)
+        if "default" in schema and all(variant.schema is not schema for variant in variants):
+            description = f"{description} (default: {compact(schema['default'])})".lstrip()
+        takes_text = any(variant.type == "string" for variant in variants)
+        return _Part([branch.schema for branch in branches], codec, description, takes_text)
+
+    def _fitted(self, variant: Variant, place: _Place) -> Variant:
+        """As text, if it would not fit here. Each re-encoding is recorded."""
+        schema = variant.schema
+        if variant.form == "scalar" or self._def_key(variant, place) in self._names:
+            return variant
+        if variant.form == "text":
+            is_spelled_out = variant.name is None or variant.name in self._layout.spelled_out
+            if is_spelled_out and schema.get("additionalProperties") is not False:
+                self._lose("free-form", place, schema, _FREE_FORM)
+            return variant
+        if id(schema) in place.around:
+            self._lose("recursion", place, schema, "a recursive value is written as JSON text")
+        elif len(place.around) >= limits.DEFINITION_NESTING or (
+            place.depth >= self._max_depth and (variant.form != "list" or self._max_depth == 1)
+        ):
+            self._lose_depth(place, schema)
+        else:
+            if variant.form == "pairs":
+                self._lose("map", place, schema, "a map is written as a list of keys and values")
+            return variant
+        return variant._replace(form="text")
+
+    def _lose_depth(self, place: _Place, schema: JsonObject) -> None:
+        if self._max_depth == self._grammar.max_depth:
+            limit = self._max_depth if place.depth >= self._max_depth else len(place.around)
+            detail = f"it is nested past the limit of {limit} levels, so is written as JSON text"
+            self._lose("depth", place, schema, detail)
+        elif not self._layout.is_cut:
+            detail = "the schema is past the size limit, so its deepest parts are JSON text"
+            self._lose("size", _Place(), self._tool.parameters, detail)
+
+    def _branch(self, variant: Variant, place: _Place) -> Branch:
+        if variant.type == "null":
+            return Branch(variant, {"type": "null"}, SAME)
+        if (key := self._def_key(variant, place)) is None:
+            schema, codec = self._inline(variant, place)
+            return Branch(variant, labelled(schema, variant.label), codec)
+        if key not in self._names:
+            name = str(variant.name)
+            while name in self._defs:
+                name = f"{name}_{len(self._defs)}"
+            self._names[key], self._defs[name] = name, {}
+            self._budget.spend_names([name])
+            schema, self._codecs[name] = self._inline(variant, place)
+            self._defs[name] = schema
+        name = self._names[key]
+        return Branch(variant, {"$ref": DEFS_PREFIX + name}, codecs.Named(name, self._codecs))
+
+    def _def_key(self, variant: Variant, place: _Place) -> tuple[int, int] | None:
+        """A shared schema is written once per depth, so that its depth is counted truly."""
+        if not self._grammar.references or variant.name not in self._layout.shared:
+            return None
+        if variant.form in ("scalar", "text"):
+            return None
+        depth = 0 if variant.name in self._layout.recursive else place.depth
+        # One schema with the types `object` and `array` is two variants.
+        return id(variant.schema), 2 * depth + (variant.type == "array")
+
+    def _inline(self, variant: Variant, place: _Place) -> tuple[JsonObject, Codec]:
+        if variant.form == "scalar":
+            return self._constrained({"type": variant.type}, variant, place), SAME
+        if variant.form == "text":
+            return self._text(variant.schema, variant.name), codecs.JsonText()
+        if variant.form == "record":
+            return self._record(variant, place)
+        if variant.form == "list":
+            item = self._value(variant.schema["items"], place.inside(variant, "[]", 0))
+            items = joined(item.branches, item.description)
+            schema = self._constrained({"type": "array", "items": items}, variant, place)
+            return schema, SAME if item.codec is SAME else codecs.Items(item.codec)
+        self._budget.spend_names(("key", "value"))
+        item = self._value(map_values(variant.schema) or {}, place.inside(variant, ".*", 1))
+        entry = {"key": {"type": "string"}, "value": joined(item.branches, item.description)}
+        schema = {"type": "array", "items": closed(entry, list(entry))}
+        add_note(self._constrained(schema, variant, place), "a map, as a list of entries")
+        return schema, codecs.Pairs(item.codec)
+
+    def _text(self, schema: JsonObject, name: str | None = None) -> JsonObject:
+        note = text_note(schema, self._tool.defs, name)
+        self._budget.spend(text=len(note))
+        return {"type": "string", "description": note}
+
+    def _record(self, variant: Variant, place: _Place) -> tuple[JsonObject, Codec]:
+        declared, rest = fields_of(variant.schema, self._tool.defs)
+        self._budget.spend_names(declared)
+        all_required, required = self._grammar.all_required, set(variant.schema.get("required", ()))
+        properties, fields = {}, {}
+        for name, schema in declared.items():
+            part = self._value(schema, place.inside(variant, f".{name}", 1))
+            slot = Field(part.codec)
+            if all_required and name not in required:
+                slot = replace(slot, omittable=True, takes_text=part.takes_text)
+                if {"type": "null"} not in part.branches:
+                    part.branches.append({"type": "null"})
+                elif self._null_is_sent(place, name):
+                    part, slot = self._with_null_mark(part), replace(slot, marked=True)
+            properties[name], fields[name] = joined(part.branches, part.description), slot
+        listed = [name for name in properties if all_required or name in required]
+        written = self._constrained(closed(properties, listed), variant, place)
+        is_plain = not rest and all(f.codec is SAME and not f.omittable for f in fields.values())
+        return written, SAME if is_plain else codecs.Record(fields, rest)
+
+    def _null_is_sent(self, place: _Place, name: str) -> bool:
+        """Outside JSON, null has no wire form. Deeper in a form there may be JSON parts."""
+        in_json = self._tool.body is not None and self._tool.body.kind == "json"
+        if place.depth > 0:
+            return in_json or place.path != "body"
+        in_body = (a.name for a in self._tool.arguments if a.location in ("body", "field"))
+        return in_json and name in in_body
+
+    def _with_null_mark(self, part: _Part) -> _Part:
+        for branch in part.branches:
+            if "enum" in branch:
+                branch["enum"] = list(map(codecs.escaped, branch["enum"]))
+        if not any(map(takes_any_text, part.branches)):
+            listed = {"enum": [NULL_MARK]} if self._budget.take_enum([NULL_MARK]) else {}
+            part.branches.append({"type": "string", **listed})
+        note = f'(null leaves it out; "{NULL_MARK}" sets it to null)'
+        return part._replace(description=f"{part.description} {note}".lstrip())
+
+    def _constrained(self, written: JsonObject, variant: Variant, place: _Place) -> JsonObject:
+        """Add the keywords that the dialect has, and describe the rest."""
+        values = allowed_values(variant.schema, variant.type)
+        kept = {"enum": values} if values and self._takes_enum(values, variant, place) else {}
+        if variant.form in ("scalar", "list"):
+            for keyword, value in variant.schema.items():
+                if keyword != "enum" and self._grammar.keeps(keyword, value, variant.type):
+                    kept[keyword] = value
+        written |= kept
+        if notes := constraint_notes(variant, values, kept):
+            self._budget.spend(text=len(notes))
+            add_note(written, notes)
+        return written
+
+    def _takes_enum(self, values: list[Json], variant: Variant, place: _Place) -> bool:
+        if variant.form != "scalar" or not self._grammar.keeps("enum", values, variant.type):
+            return False
+        if self._grammar.enum_fits(values) and self._budget.take_enum(values):
+            return True
+        detail = f"its {len(values):,} values are past the enum limits, so are only described"
+        self._lose("size", place, variant.schema, detail)
+        return False
+
+    def _lose(self, kind: LossKind, place: _Place, schema: JsonObject, detail: str) -> None:
+        at = origin(self._tool.defs.target(schema)) or origin(self._tool.parameters)
+        self._losses.append(Loss(kind, place.path, at, detail))
