@@ -4,7 +4,12 @@ from pathlib import Path
 
 import click
 
-from pytest_toolspec.errors import SpecError
+from pytest_toolspec.cli.options import say
+from pytest_toolspec.reports.github import defuse
+from pytest_toolspec.reports.json_report import read_shard
+from pytest_toolspec.reports.merging import merged
+from pytest_toolspec.reports.publishing import deliver, parse_request
+from pytest_toolspec.reports.verdict import verdict_of
 
 
 @click.command()
@@ -21,19 +26,11 @@ def merge(shards: tuple[Path, ...], reports: tuple[str, ...]) -> None:
 
     Exits with 0 if the whole run passed, 1 if it did not, and 2 if the reports make no whole.
     """
-    from pytest_toolspec.reports import json_report, publishing
-    from pytest_toolspec.reports.github import defuse
-    from pytest_toolspec.reports.merging import merged
-    from pytest_toolspec.reports.verdict import verdict_of
-
-    try:
-        requests = [publishing.parse_request(report) for report in reports]
-        run = merged([(str(path), json_report.read(path)) for path in shards])
-        # The annotations are not printed: each shard has made its own.
-        publishing.deliver(run, requests)
-    except SpecError as error:
-        raise click.UsageError(str(error)) from None
+    requests = [parse_request(report) for report in reports]
+    run = merged([(str(path), read_shard(path)) for path in shards])
+    # The annotations are not printed: each shard has made its own.
+    deliver(run, requests)
     verdict = verdict_of(run)
-    click.echo(defuse(" ".join([f"{verdict.status}:", verdict.summary, *verdict.gaps])))
+    say(defuse(" ".join([f"{verdict.status}:", verdict.summary, *verdict.gaps])))
     if verdict.status != "passed":
         raise click.exceptions.Exit(1)

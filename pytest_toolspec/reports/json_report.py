@@ -1,13 +1,14 @@
-"""The `json` report, which can be read back."""
+"""The `json` report. That of a shard also holds its whole run, to be read back and merged."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_text
-from pytest_toolspec.reports.model import Run
+from pytest_toolspec.reports.model import Result, Run
 from pytest_toolspec.reports.verdict import reported, verdict_of
 from pytest_toolspec.values import JsonObject
 
@@ -26,31 +27,37 @@ def render(run: Run) -> str:
                 "operations": spec.operations,
                 "tools": len(spec.tools),
                 "tokens": sum(tool.tokens for tool in spec.tools),
+                "converter": spec.converter,
                 "changes": spec.changes,
+                "notes": spec.notes,
             }
             for spec in run.specs
         ],
         "findings": [{**vars(entry.finding), "spec": entry.spec} for entry in reported(run)],
         "known": [{**vars(known), "spec": r.spec} for r in run.results for known in r.known],
         "fuzz": _fuzzing(run),
-        "run": run,
+        "skipped": _skipped(result for result in run.results if result.check != "fuzz"),
     }
+    if run.shard:
+        report["run"] = run
     return json.dumps(msgspec.to_builtins(report), indent=2, ensure_ascii=False) + "\n"
 
 
-def read(path: Path) -> Run:
-    """The run that a report was made from. Raises SpecError."""
+def read_shard(path: Path) -> Run:
+    """The run that a shard's report was made from. Raises SpecError."""
     try:
         report = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise SpecError(f"is not a JSON report: {error.msg}", str(path), error.lineno) from None
     except (ValueError, RecursionError):
         report = None
-    if not isinstance(report, dict) or not {"version", "run"} <= report.keys():
+    if not isinstance(report, dict) or "version" not in report:
         raise SpecError("is not a report from --toolspec-report=json:PATH", str(path))
     if report["version"] != VERSION:
         reason = f"has version {report['version']!r}, and this release reads version {VERSION}"
         raise SpecError(reason, str(path))
+    if "run" not in report:
+        raise SpecError("is of a whole run, not of one with --toolspec-shard", str(path))
     try:
         return msgspec.convert(report["run"], Run, str_keys=True)
     except msgspec.ValidationError as error:
@@ -59,11 +66,16 @@ def read(path: Path) -> Run:
 
 def _fuzzing(run: Run) -> JsonObject:
     results = [result for result in run.results if result.check == "fuzz"]
-    skipped = [result for result in results if result.outcome == "skipped"]
+    skipped = _skipped(results)
     return {
         "seed": run.seed,
         "tools": len(results) - len(skipped),
         "examples": sum(result.examples for result in results),
         "calls": sum(result.calls for result in results),
-        "skipped": [{"tool": r.tool, "reason": r.reason, "spec": r.spec} for r in skipped],
+        "skipped": skipped,
     }
+
+
+def _skipped(results: Iterable[Result]) -> list[JsonObject]:
+    skipped = (result for result in results if result.outcome == "skipped")
+    return [{"tool": r.tool, "reason": r.reason, "spec": r.spec} for r in skipped]

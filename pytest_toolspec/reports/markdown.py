@@ -12,6 +12,9 @@ from pytest_toolspec.values import shorten
 COMMENT_BYTES = 65_000
 """A GitHub comment holds 65,536 characters."""
 _NAMES_SHOWN = 30
+_SEPARATE_ROWS = 40
+"""Past this many errors, or warnings, those of one cause share a row."""
+_EVIDENCE_LINES = 8
 _MARKS = {"passed": "✅", "failed": "❌", "incomplete": "⚠️"}
 _SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 # GitHub makes mentions, issue links, autolinks and emoji of these even when they are escaped.
@@ -37,36 +40,42 @@ def render(run: Run, limit: int = COMMENT_BYTES) -> str:
 def escaped(text: str) -> str:
     """`text` on one line, in a form that GitHub shows as it is."""
     printable = "".join(c if c.isprintable() else " " for c in shorten(text, 500))
-    plain = _SYNTAX.sub(r"\\\g<0>", html.escape(" ".join(printable.split()), quote=False))
+    plain = _SYNTAX.sub(r"\\\g<0>", html.escape(re.sub(" +", " ", printable), quote=False))
     return _MAGIC.sub(rf"\g<0>{_WORD_JOINER}", plain)
 
 
 def _code(text: str) -> str:
-    if re.fullmatch(r"[\w./{}:@ -]{1,200}", text):
+    if re.fullmatch(r"[\w./{}:@='\" -]{1,200}", text):
         return f"`{text}`"
     return f"<code>{escaped(text)}</code>"
+
+
+def _prose(text: str) -> str:
+    """Our own advice, in which backticks mark what is to be typed."""
+    pieces = re.split(r"(?<![^ (])`([^`]+)`(?!`)", shorten(text, 500))
+    return "".join(_code(p) if i % 2 else escaped(p) for i, p in enumerate(pieces))
 
 
 def _lines(run: Run) -> Iterator[str]:
     verdict = verdict_of(run)
     yield f"## {_MARKS[verdict.status]} toolspec: {verdict.status}"
     yield f"\n{verdict.summary}"
-    yield from (f"\n**{escaped(gap)}**" for gap in verdict.gaps)
+    yield from (f"\n**{escaped(gap).strip()}**" for gap in verdict.gaps)
     for spec in run.specs:
         if not spec.problem:
             yield from _spec(spec)
     entries = reported(run)
-    errors = [[entry] for entry in entries if entry.finding.severity == Severity.ERROR]
-    warnings = by_cause(entry for entry in entries if entry.finding.severity == Severity.WARNING)
-    for title, groups in (("Errors", errors), ("Warnings", warnings)):
-        if groups:
-            yield f"\n### {title}\n\n| Check | Tool | Finding | Where |\n|---|---|---|---|"
+    for severity in Severity:
+        if found := [entry for entry in entries if entry.finding.severity == severity]:
+            groups = by_cause(found) if len(found) > _SEPARATE_ROWS else [[one] for one in found]
+            yield f"\n### {severity.title()}s\n"
+            yield "| Check | Tool | Finding | Where |\n|---|---|---|---|"
             yield from (_row(group, run) for group in groups)
     if skipped := [result for result in run.results if result.outcome == "skipped"]:
         yield "\n### Skipped\n\n| Check | Tool | Why |\n|---|---|---|"
         for result in skipped:
             names = f"{_code(result.check)} | {_code(result.tool or result.spec)}"
-            yield f"| {names} | {escaped(result.reason)} |"
+            yield f"| {names} | {_prose(result.reason)} |"
 
 
 def _spec(spec: SpecRecord) -> Iterator[str]:
@@ -82,7 +91,7 @@ def _spec(spec: SpecRecord) -> Iterator[str]:
         yield f"\n{heading}: {counted(len(spec.tools), spec.unit)}{cost}."
     else:
         yield f"\n{heading}"
-    yield from (f"- Note: {escaped(note)}" for note in spec.notes)
+    yield from (f"- Note: {_prose(note)}" for note in spec.notes)
 
 
 def _changes(changes: Changes) -> Iterator[str]:
@@ -106,10 +115,9 @@ def _row(group: list[Reported], run: Run) -> str:
     said = [escaped(finding.message)]
     if len(group) > 1:
         said[0] += f" (and {len(group) - 1:,} more like it)"
-    if finding.severity == Severity.ERROR:
-        said += map(_code, filter(str.strip, finding.evidence.splitlines()[:8]))
+    said += map(_code, filter(str.strip, finding.evidence.splitlines()[:_EVIDENCE_LINES]))
     if finding.fix:
-        said.append(f"**Fix:** {escaped(finding.fix)}")
+        said.append(f"**Fix:** {_prose(finding.fix)}")
     path = (run.sources[file].path if file in run.sources else None) or file
     place = _code(f"{path}:{finding.line}" if finding.line else path)
     return f"| {_code(finding.check)} | {_listed(tools, 3)} | {'<br>'.join(said)} | {place} |"

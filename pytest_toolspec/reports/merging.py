@@ -32,8 +32,6 @@ def _require_each_once(shards: Sequence[tuple[str, Run]]) -> None:
     files: dict[int, str] = {}
     for file, run in shards:
         index, count = _position(run)
-        if run.shard is None and len(shards) > 1:
-            raise SpecError("is of a whole run, not of one with --toolspec-shard", file)
         if count != total:
             raise SpecError(f"is one of {count} shards, but {first} is one of {total}", file)
         if index in files:

@@ -68,7 +68,12 @@ def test_the_verdict_and_the_worst_come_first(show):
 
     assert page.locator("h1").inner_text() == "Failed"
     assert page.locator(ROWS).all_inner_texts() == ["listPets", "addPet", "Whole spec"]
-    assert page.locator("th.check").all_inner_texts()[0] == "spec-valid"
+    assert page.locator("th.check").all_inner_texts() == [
+        "description",
+        "fuzz",
+        "name-regex",
+        "spec-valid",
+    ]
     assert page.get_by_role("img", name="fuzz: Failed").count() == 1
     assert page.locator(".cause").first.inner_text().count("the id went astray") == 1
     costliest, other = (bar.bounding_box()["width"] for bar in page.locator(".bar").all())
@@ -85,6 +90,8 @@ def test_the_table_is_searched_filtered_and_sorted(show):
     page.fill("#search", "")
     page.click("[data-order=Tokens] button")
     assert page.locator(ROWS).all_inner_texts() == ["addPet", "listPets", "Whole spec"]
+    page.click("[data-order=spec-valid] button")
+    assert page.locator(ROWS).first.inner_text() == "Whole spec"
     page.click("[data-state=warned]")
     assert page.locator(ROWS).all_inner_texts() == ["addPet"]
 
@@ -94,6 +101,7 @@ def test_a_keyboard_reaches_a_tool_and_comes_back(show):
 
     for key in ("/", "p", "e", "t", "ArrowDown", "ArrowDown", "ArrowUp", "Enter"):
         page.keyboard.press(key)
+    assert page.input_value("#search") == "pet"
     details = opened(page, "listPets")
     assert details.locator(".evidence").inner_text() == CALL
     assert details.locator(".here").text_content() == "3    get: {}"
@@ -103,6 +111,17 @@ def test_a_keyboard_reaches_a_tool_and_comes_back(show):
 
     assert not details.is_visible()
     assert page.locator(":focus").inner_text() == "listPets"
+
+
+def test_enter_opens_the_first_match_and_buttons_turn_to_the_next(show):
+    page = show(RUN)
+
+    page.press("#search", "Enter")
+    opened(page, "listPets").get_by_label("Next tool").click()
+    opened(page, "addPet")
+    page.keyboard.press("Enter")
+
+    assert opened(page, "Whole spec").is_visible()
 
 
 def test_a_link_opens_a_definition_exactly_as_it_is(show):
@@ -157,6 +176,7 @@ def test_a_large_spec_is_drawn_a_page_at_a_time_and_searched_whole(show):
     page = show(run_of(*(outcome(tool=tool.name) for tool in tools), spec={"tools": tools}))
 
     assert page.locator(ROWS).count() == 100
+    assert page.locator(".histogram li").all_text_contents() == ["1,234≤64"]
     page.click("#more")
     assert (page.locator(ROWS).count(), page.locator(":focus").inner_text()) == (200, "tool100")
     page.fill("#search", "tool1233")

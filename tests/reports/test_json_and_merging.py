@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from pytest_toolspec.cli.merge import merge
+from pytest_toolspec.cli import main
 from pytest_toolspec.errors import SettingsError, SpecError
 from pytest_toolspec.reports import json_report
 from pytest_toolspec.reports.publishing import FORMATS, Request, parse_request, publish
@@ -33,16 +33,15 @@ def run_merge(folder, *runs, options=()):
     names = [f"shard{number}.json" for number, _ in enumerate(runs, 1)]
     for name, run in zip(names, runs, strict=True):
         publish(run, [Request("json", name)], folder)
-    return CliRunner().invoke(merge, [*names, *options])
+    return CliRunner().invoke(main, ["merge", *names, *options])
 
 
 def test_the_json_report_has_its_documented_shape(tmp_path):
     data = json.loads(report("json", run_of(*RESULTS, seed=7), tmp_path))
 
     assert (data["version"], data["verdict"]) == (1, "failed")
-    assert data["specs"] == [
-        {"path": "pets.yaml", "operations": 2, "tools": 2, "tokens": 65, "changes": None}
-    ]
+    (spec,) = data["specs"]
+    assert spec.items() >= {"path": "pets.yaml", "operations": 2, "tools": 2, "tokens": 65}.items()
     assert [found["severity"] for found in data["findings"]] == ["error", "warning"]
     assert data["findings"][0].items() >= vars(finding(line=2)).items()
     assert [found["check"] for found in data["known"]] == ["name-regex"]
@@ -50,10 +49,10 @@ def test_the_json_report_has_its_documented_shape(tmp_path):
     assert data["fuzz"] == {"seed": 7, "tools": 1, "examples": 10, "calls": 31, "skipped": skipped}
 
 
-def test_a_report_reads_back(tmp_path):
-    report("json", run := hostile_run(), tmp_path)
+def test_the_report_of_a_shard_reads_back(tmp_path):
+    report("json", run := replace(hostile_run(), shard=(1, 2)), tmp_path)
 
-    assert replace(json_report.read(tmp_path / "report.json"), sources={}) == run
+    assert replace(json_report.read_shard(tmp_path / "report.json"), sources={}) == run
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -124,7 +123,7 @@ def test_reports_that_make_no_whole_are_refused(runs, said, tmp_path):
 def test_a_file_that_is_no_report_is_named(text, said, tmp_path):
     (tmp_path / "a.json").write_text(text)
 
-    result = CliRunner().invoke(merge, ["a.json"])
+    result = CliRunner().invoke(main, ["merge", "a.json"])
 
     assert result.exit_code == 2
     assert said in result.output

@@ -1,6 +1,7 @@
 import html
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -38,17 +39,34 @@ def test_a_pull_request_is_told_what_changed(tmp_path):
     )
 
 
-def test_warnings_of_one_cause_share_a_row():
-    results = [result_of(finding(f"t{n}", severity="warning", cause="same")) for n in range(50)]
+def rows_for(findings):
+    lines = markdown.render(run_of(*map(result_of, findings))).splitlines()
+    return [line for line in lines if line.startswith("| `")]
 
-    (row,) = [line for line in markdown.render(run_of(*results)).splitlines() if "`t0`" in line]
 
-    assert "`t0`, `t1`, `t2` and 47 more" in row
-    assert "(and 49 more like it)" in row
+@pytest.mark.parametrize("severity", ["error", "warning"])
+def test_many_findings_of_one_cause_share_a_row_and_crowd_out_no_other(severity):
+    alike = [finding(f"t{n}", severity=severity, cause="same") for n in range(2000)]
+
+    shared, rare = rows_for([*alike, finding("zebra", severity=severity)])
+
+    assert "`t0`, `t1`, `t2` and 1,997 more" in shared
+    assert "(and 1,999 more like it)" in shared
+    assert "`zebra`" in rare
+
+
+def test_a_few_findings_have_a_row_each():
+    assert len(rows_for(finding(f"t{n}", cause="same") for n in range(40))) == 40
+
+
+def test_what_a_fix_says_to_type_is_code():
+    (row,) = rows_for([finding(fix="Set `rename = true`, or `a|<b>`.")])
+
+    assert "**Fix:** Set `rename = true`, or <code>a\\|&lt;b&gt;</code>." in row
 
 
 def test_a_report_fits_a_comment():
-    text = markdown.render(run_of(*(result_of(finding(f"tool{n}")) for n in range(2000))))
+    text = markdown.render(run_of(*(result_of(finding(cause=str(n))) for n in range(2000))))
 
     assert 60_000 < len(text.encode()) <= markdown.COMMENT_BYTES
     assert "more lines left out" in text.splitlines()[-1]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -13,7 +14,8 @@ PASSPHRASE = "correct horse battery staple"
 
 def lines_shown(run, folder, text):
     (folder / "pets.yaml").write_bytes(text)
-    return json.loads(report("json", run, folder))["run"]["sources"]["pets.yaml"]["lines"]
+    shard = replace(run, shard=(1, 1))
+    return json.loads(report("json", shard, folder))["run"]["sources"]["pets.yaml"]["lines"]
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -30,6 +32,7 @@ def test_no_secret_reaches_a_report(name, tmp_path):
         result_of(finding("listPets", "description", line=7)),
         outcome("crashed", reason=VENDOR_TOKEN),
         spec={"tools": tools},
+        shard=(1, 1),
     )
 
     text = report(name, run, tmp_path)

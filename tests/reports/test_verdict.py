@@ -40,6 +40,17 @@ def test_an_unfinished_run_reads_as_passed_in_no_format(run, tmp_path):
     assert "<h1>Incomplete</h1>" in report("html", run, tmp_path)
 
 
+def test_a_corpus_with_no_spec_at_hand_is_not_hidden_by_a_spec_that_passed():
+    skipped = Result(spec="corpus.toml", tool="box", check="corpus-drift", outcome="skipped")
+
+    verdict = verdict_of(run_of(outcome(), skipped))
+
+    assert (verdict.status, verdict.gaps) == (
+        "incomplete",
+        ("Nothing in corpus.toml was checked.",),
+    )
+
+
 def test_a_crash_is_listed_although_it_has_no_finding():
     (entry,) = reported(run_of(outcome("crashed", reason="KeyError: 'id'\nin a team's check")))
 

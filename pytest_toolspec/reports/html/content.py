@@ -45,7 +45,8 @@ def _spec(spec: SpecRecord, results: Sequence[Result]) -> JsonObject:
         "converter": spec.converter,
         "notes": spec.notes,
         "changes": spec.changes and vars(spec.changes),
-        "toolCount": len(spec.tools),
+        "unit": spec.unit,
+        "count": len(spec.tools),
         "rows": list(_rows(spec, results)),
     }
 

@@ -2,7 +2,8 @@
 
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*":?|\{\}|\[\]|[{}[\],]|[^"{}[\],]+/g;
 
-function detailsOf(row, sources, close) {
+/** `close` shuts the sheet; `step(1)` and `step(-1)` turn to its neighbours in the table. */
+function detailsOf(row, sources, { close, step }) {
   const cells = row.cells.toSorted((a, b) => rank(a.state) - rank(b.state));
   const target = row.spec.converter ?? row.spec.target;
   const cost = [target, `about ${counted(row.tokens ?? 0, "token")}`].filter(Boolean).join(", ");
@@ -11,13 +12,15 @@ function detailsOf(row, sources, close) {
     el(
       "header",
       el("h2", { id: "details-title" }, mark(row.state), el("span.mono", nameOf(row))),
+      el("button", { onclick: () => step(-1), "aria-label": "Previous tool" }, "↑"),
+      el("button", { onclick: () => step(1), "aria-label": "Next tool" }, "↓"),
       el("button", { onclick: close, autofocus: "" }, "Close"),
     ),
     el("p.quiet", operationOf(row), row.operation && " in ", row.spec.path),
     el("ul.checks", cells.map((cell) => el("li", mark(cell.state), cell.check))),
     cells.map((cell) => cellOf(cell, sources)),
     row.definition && [
-      el("h3", "As the model sees it ", el("small", cost)),
+      el("h3", "As the model sees it ", el("small", cost), copier(row.definition)),
       el("pre.definition", highlighted(row.definition)),
     ],
   );
@@ -25,9 +28,9 @@ function detailsOf(row, sources, close) {
 
 function cellOf({ check, reason, rerun, findings = [] }, sources) {
   return [
-    reason && el("p.quiet", el("b", `${check}: `), reason),
+    reason && el("p.quiet", el("b", `${check}: `), prose(reason)),
     findings.map((finding) => findingOf(finding, sources)),
-    rerun && el("p.rerun", "Run again ", el("code", rerun)),
+    rerun && el("p.rerun", el("code", rerun), copier(rerun)),
   ];
 }
 
@@ -37,13 +40,13 @@ function findingOf(finding, sources) {
     `article.finding.${state}`,
     el("p.kind", `${finding.known ? "known " : ""}${finding.severity} · ${finding.check}`),
     el("h3", finding.message),
-    finding.fix && el("p", el("b", "Fix: "), finding.fix),
+    finding.fix && el("p", el("b", "Fix: "), prose(finding.fix)),
     finding.evidence && el("pre.evidence", finding.evidence),
     finding.file && excerptOf(finding, sources[finding.file] ?? {}),
   );
 }
 
-function excerptOf({ file, line, around }, lines) {
+function excerptOf({ file, line, pointer, around }, lines) {
   const numbers = line in lines ? around.filter((number) => number in lines) : [];
   const indents = numbers.map((number) => lines[number].search(/\S/)).filter((at) => at >= 0);
   const draw = (number) =>
@@ -54,7 +57,7 @@ function excerptOf({ file, line, around }, lines) {
     );
   return el(
     "figure",
-    el("figcaption", line ? `${file}:${line}` : file),
+    el("figcaption", el("b", line ? `${file}:${line}` : file), pointer && ` #${pointer}`),
     numbers.length && el("pre", numbers.map(draw)),
   );
 }

@@ -24,7 +24,7 @@ function el(selector, ...rest) {
   element.classList.add(...classes);
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element[name] = value;
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else element.setAttribute(name, value);
   }
   for (const child of present(rest)) element.append(child);
@@ -44,13 +44,26 @@ function stateOf(finding) {
 
 const rank = (state) => [...STATES.keys()].indexOf(state);
 
+/** Our own advice, in which backticks mark what is to be typed. */
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((piece, index) => (index % 2 ? el("code", piece) : piece));
+}
+
+function copier(text) {
+  const onclick = async ({ currentTarget: button }) => {
+    await navigator.clipboard.writeText(text);
+    button.textContent = "Copied";
+  };
+  return navigator.clipboard && el("button.copy", { onclick }, "Copy");
+}
+
 function linkTo(row) {
   return el("a.tool", { href: `#${row.anchor}`, title: nameOf(row) }, nameOf(row));
 }
 
 function operationOf({ operation }) {
   const [method, ...path] = (operation ?? "").split(" ");
-  return operation && el("span.operation", { title: operation }, el("b", method), " ", path.join(" "));
+  return operation && el("span.operation", { title: operation }, el("b", `${method} `), path.join(" "));
 }
 
 /** The first `count` of `items`, and a button that draws the rest. */

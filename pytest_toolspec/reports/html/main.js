@@ -25,8 +25,10 @@ const openRow = () => rows.find((row) => `#${row.anchor}` === location.hash);
 function followAddress() {
   const row = openRow();
   if (!row) return dialog.close();
-  dialog.replaceChildren(detailsOf(row, content.sources, () => dialog.close()));
-  if (dialog.open) dialog.querySelector("button").focus();
+  const focused = [...dialog.querySelectorAll("header button")].indexOf(document.activeElement);
+  const controls = { close: () => dialog.close(), step: openNeighbour };
+  dialog.replaceChildren(detailsOf(row, content.sources, controls));
+  if (dialog.open) [...dialog.querySelectorAll("header button")].at(focused).focus();
   else dialog.showModal();
   dialog.scrollTop = 0;
 }

@@ -4,18 +4,22 @@ const CAUSES_SHOWN = 6;
 const BARS_SHOWN = 10;
 const NAMES_SHOWN = 24;
 
+const tokensOf = (rows) => sum(rows.map((row) => row.tokens ?? 0));
+
 function showFigures({ specs, seed }, rows) {
   const findings = rows.flatMap((row) => row.findings);
   const count = (state) => findings.filter((finding) => stateOf(finding) === state).length;
   const calls = sum(rows.flatMap((row) => row.cells.map((cell) => cell.calls ?? 0)));
+  const ofUnit = (unit) => sum(specs.filter((s) => s.unit === unit).map((spec) => spec.count));
   const tile = (label, number, state) =>
     el(number && state ? `div.card.${state}` : "div.card", el("dt", label), el("dd", figure(number)));
   const tiles = [
     tile("Errors", count("failed"), "failed"),
     tile("Warnings", count("warned"), "warned"),
     count("known") && tile("Known findings", count("known")),
-    tile("Tools", sum(specs.map((spec) => spec.toolCount))),
-    tile("Tokens", sum(rows.map((row) => row.tokens ?? 0))),
+    ofUnit("tool") && tile("Tools", ofUnit("tool")),
+    ofUnit("spec") && tile("Pinned specs", ofUnit("spec")),
+    tokensOf(rows) && tile("Tokens", tokensOf(rows)),
     calls && tile(`Fuzzed calls, seed ${seed}`, calls),
   ];
   byId("figures").append(...present(tiles));
@@ -31,7 +35,7 @@ function showSpecs(specs) {
       "section.card",
       el("h2", spec.title || spec.path, el("small", context)),
       spec.changes && changesOf(spec),
-      spec.notes.map((note) => el("p.quiet", note)),
+      spec.notes.map((note) => el("p.quiet", prose(note))),
     );
     byId("specs").append(card);
   }
@@ -75,11 +79,11 @@ function causeOf(group) {
     el(
       "summary",
       mark(stateOf(finding)),
-      el("span.heading", heading, el("small", finding.check)),
+      el("span.heading", heading, " ", el("small", finding.check)),
       el("span.count", { title: counted(group.length, "finding") }, figure(group.length)),
     ),
     heading !== finding.message && el("p", el("b", "For example: "), finding.message),
-    finding.fix && el("p", el("b", "Fix: "), finding.fix),
+    finding.fix && el("p", el("b", "Fix: "), prose(finding.fix)),
     el("p.names", firstOf(rows, NAMES_SHOWN, linkTo)),
   );
 }
@@ -92,7 +96,6 @@ function showChart(rows) {
     bar.style.width = `${(100 * row.tokens) / costly[0].tokens}%`;
     return el("li", linkTo(row), el("span", bar), el("span.number", figure(row.tokens)));
   });
-  const tokensOf = (some) => sum(some.map((row) => row.tokens));
   const share = Math.round((100 * tokensOf(costly.slice(0, BARS_SHOWN))) / tokensOf(costly));
   const caption = [
     costly.length > BARS_SHOWN && `These ${BARS_SHOWN} of ${figure(costly.length)} take ${share}%. `,
@@ -100,4 +103,20 @@ function showChart(rows) {
   ];
   byId("chart").hidden = false;
   byId("chart").append(el("ol.bars", bars), el("p.quiet", caption));
+  if (costly.length > 2 * BARS_SHOWN) byId("chart").append(...histogramOf(costly));
+}
+
+/** How many tools cost up to 64 tokens, up to 128, and so on. `costly` is sorted. */
+function histogramOf(costly) {
+  const powerOf = (row) => Math.ceil(Math.log2(row.tokens));
+  const byPower = Map.groupBy(costly, powerOf);
+  const tallest = Math.max(...[...byPower.values()].map((rows) => rows.length));
+  const columns = [];
+  for (let power = powerOf(costly.at(-1)); power <= powerOf(costly[0]); power++) {
+    const count = byPower.get(power)?.length ?? 0;
+    const column = el("span.column");
+    column.style.height = `${(3 * count) / tallest}rem`;
+    columns.push(el("li", figure(count), column, el("span.quiet", `≤${figure(2 ** power)}`)));
+  }
+  return [el("h3.quiet", "Tools by their cost in tokens"), el("ol.histogram", columns)];
 }

@@ -1,11 +1,18 @@
 // The tool-by-check table. It draws a page of rows at a time, so it is quick at any size.
 
 const PAGE_ROWS = 100;
-const ORDERS = {
-  Result: (a, b) => rank(a.state) - rank(b.state) || b.findings.length - a.findings.length,
-  Tool: (a, b) => (a.name ?? "").localeCompare(b.name ?? ""),
-  Tokens: (a, b) => (b.tokens ?? 0) - (a.tokens ?? 0),
-};
+const ORDERS = new Map([
+  ["Result", (a, b) => rank(a.state) - rank(b.state) || b.findings.length - a.findings.length],
+  ["Tool", (a, b) => (a.name ?? "").localeCompare(b.name ?? "")],
+  ["Tokens", (a, b) => (b.tokens ?? 0) - (a.tokens ?? 0)],
+]);
+
+const cellFor = (row, id) => row.cells.find(({ check }) => check === id);
+
+function byCheck(id) {
+  const rankOf = (row) => rank(cellFor(row, id)?.state ?? "unchecked");
+  return (a, b) => rankOf(a) - rankOf(b);
+}
 
 class ToolTable {
   #state = null;
@@ -21,7 +28,12 @@ class ToolTable {
     this.#drawHead();
     this.#drawFilters();
     byId("search").addEventListener("input", () => this.#refresh());
-    byId("search").addEventListener("keydown", ({ key }) => key === "Enter" && this.#link(0)?.click());
+    byId("search").addEventListener("keydown", (event) => {
+      if (event.key !== "Enter") return;
+      // Or else the same key press would reach the sheet's Close button.
+      event.preventDefault();
+      this.#link(0)?.click();
+    });
     byId("more").addEventListener("click", () => this.focus(this.#body.rows.length));
     this.#refresh();
   }
@@ -47,17 +59,17 @@ class ToolTable {
   }
 
   #drawHead() {
-    const sorter = (order) => {
+    const sorter = (selector, order, title = "") => {
       const onclick = () => {
         this.#order = order;
         this.#refresh();
       };
-      return el("th", { scope: "col", "data-order": order }, el("button", { onclick }, order));
+      const button = el("button", { onclick, title }, order);
+      return el(selector, { scope: "col", "data-order": order }, button);
     };
-    const checks = this.checks.map(({ id, summary }) =>
-      el("th.check", { scope: "col", title: summary }, id),
-    );
-    byId("tools").tHead.append(el("tr", Object.keys(ORDERS).map(sorter), checks));
+    const general = [...ORDERS.keys()].map((order) => sorter("th", order));
+    const checks = this.checks.map(({ id, summary }) => sorter("th.check", id, summary));
+    byId("tools").tHead.append(el("tr", general, checks));
   }
 
   #drawFilters() {
@@ -78,7 +90,7 @@ class ToolTable {
     this.matching = this.rows
       .filter((row) => !this.#state || row.state === this.#state)
       .filter((row) => words.every((word) => row.words.includes(word)))
-      .sort(ORDERS[this.#order]);
+      .sort(ORDERS.get(this.#order) ?? byCheck(this.#order));
     for (const button of byId("filters").children) {
       button.ariaPressed = button.dataset.state === this.#state;
     }
@@ -103,7 +115,7 @@ class ToolTable {
 
   #rowOf(row) {
     const cells = this.checks.map(({ id }) => {
-      const cell = row.cells.find(({ check }) => check === id);
+      const cell = cellFor(row, id);
       return el("td", cell && mark(cell.state, id));
     });
     const spec = (this.namesSpec || row.name === null) && ` ${row.spec.path}`;
