@@ -155,6 +155,7 @@ class Settings:
     examples: int = _setting(_count, 10)
     seed: int | str = _setting(_seed, 0)
     converter: str | None = _setting(_text, None)
+    converter_timeout: int = _setting(_count, 60)
     # The gate
     base: str | None = _setting(_text, None)
     baseline: str | None = _setting(_text, None, path=True)

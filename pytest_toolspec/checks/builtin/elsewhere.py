@@ -40,3 +40,35 @@ def tools_fresh() -> None:
 
     - Error: `tools.json` or `manifest.json` differs from what would be generated now.
     """
+
+
+@declared
+def converter_load() -> None:
+    """The converter under test makes no tools from the spec.
+
+    It runs when `converter` names one. `converter_timeout` sets how long it may take.
+
+    - Error: it refuses the spec, raises, takes too long, or lists something other than definitions.
+    """
+
+
+@declared
+def lost_operation() -> None:
+    """The converter under test makes no tool for an operation.
+
+    It runs when `converter` names one. Put what is left out on purpose in `exclude`.
+
+    - Error: every tool is known to stand for another operation.
+    """
+
+
+@declared
+def lost_argument() -> None:
+    """A tool of the converter under test gives the model no way to set a parameter or body field.
+
+    It runs when `converter` names one. Headers, cookies, credentials and `readOnly` fields need
+    not be offered. Put what else is left out on purpose in `hide`.
+
+    - Error: no argument fills it, or one argument fills both it and another.
+    - Warning: what is lost is optional and deprecated.
+    """

@@ -1,0 +1,86 @@
+"""A tool as a converter defines it, and plain values to try it with."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from pytest_toolspec.checks.definitions.source import recognise
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.fuzz.drawing import sample_of
+from pytest_toolspec.fuzz.drawing.drawer import NoValue
+from pytest_toolspec.fuzz.shapes import Shape, shape_of
+from pytest_toolspec.fuzz.validity import TooIntricate
+from pytest_toolspec.providers.rules import Definition
+from pytest_toolspec.spec.reader import read_spec
+from pytest_toolspec.values import Json, JsonObject
+
+_PLAIN: tuple[Json, ...] = ("one", "two", 7, 8, True, ["one"], ["two"], [7], [8])
+
+
+class NotGradable(Exception):
+    """What a converter means could not be worked out, which is no fault of its own."""
+
+
+class Offer:
+    def __init__(self, definition: JsonObject) -> None:
+        self.definition = definition
+        envelope = recognise(definition)
+        read = Definition(definition, envelope) if envelope else None
+        self.name = (read and read.name) or ""
+        self.description = (read and read.text("description")) or ""
+        self.schema: JsonObject = read.outline.root.schema if read and read.outline else {}
+
+    @cached_property
+    def shape(self) -> Shape:
+        """Its arguments. Raises NotGradable."""
+        # Converters copy a spec's flaws and its `nullable`, and the reader of specs takes both.
+        try:
+            spec = read_spec({**self.schema, "openapi": "3.1.0", "paths": {}}, read=_no_file)
+            return shape_of(spec.translate(spec.root), spec.defs)
+        except (SpecError, TooIntricate):
+            raise NotGradable("its schema is too intricate to read") from None
+
+
+def _no_file(path: object) -> bytes:
+    raise SpecError("a definition stands alone")
+
+
+def folded(name: str) -> str:
+    """What `userId`, `user_id` and `User-ID` have in common."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def members(shape: Shape) -> dict[str, Shape]:
+    """The properties of an object, in any of its alternatives."""
+    return {
+        name: holder.child(name)
+        for holder in (*shape.alternatives, shape)
+        for name in holder.names
+    }
+
+
+def is_open(shape: Shape) -> bool:
+    """Whether it says outright that it takes properties which it does not list."""
+    return any(
+        each.keywords.get("additionalProperties", False) is not False
+        or "patternProperties" in each.keywords
+        for each in shape.alternatives
+    )
+
+
+def specimens(shape: Shape) -> Iterator[Json]:
+    """Valid values that leave a mark on a request, so none is empty or false."""
+    yield from filter(shape.accepts, _PLAIN if "object" not in shape.types else ())
+    with suppress(NoValue):
+        yield from filter(None, sample_of(shape, 5, seed=0))
+
+
+def least_call(shape: Shape, also: Iterable[str] = ()) -> JsonObject:
+    """A value for each required property, and for those in `also`."""
+    call = {}
+    for name in (*next(iter(shape.alternatives), shape).required, *also):
+        child = members(shape).get(name) or shape.child(name)
+        least = least_call(child) if "object" in child.types else None
+        call[name] = least if least and child.accepts(least) else next(specimens(child), least)
+    return call
