@@ -1,5 +1,6 @@
 """What each kind of subject offers to pytest: cases to run, and a record of itself."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,6 +8,8 @@ from typing import NamedTuple
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.reports.model import Outcome, SpecRecord
 from pytest_toolspec.settings import Settings
+
+_LOCALE = sys.getfilesystemencoding()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +35,16 @@ class Case(NamedTuple):
     tool: str | None
     check: str
     run: Callable[[], Observed]
+    static: bool = False
+    """Whether it is a quick look at data: it prints nothing and needs no setup."""
 
     @property
     def names(self) -> tuple[str, ...]:
         """The parts of its node id that follow the file."""
-        return (self.check,) if self.tool is None else (self.tool, self.check)
+        if self.tool is None:
+            return (self.check,)
+        # pytest puts a node id in the environment, which takes only what the locale can spell.
+        return self.tool.encode(_LOCALE, "backslashreplace").decode(_LOCALE), self.check
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject, spelled
 from pytest_toolspec.reports.model import Result, pack
 from pytest_toolspec.spec.sources import is_url
-from pytest_toolspec.values import suggestion
 
 RESULT = "toolspec_result"
 """The attribute of a test report that holds its packed Result."""
@@ -26,6 +25,7 @@ class Collecting:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self.files: list[ToolspecFile] = []
+        self.in_other_shards = 0
 
     @pytest.hookimpl(wrapper=True)
     def pytest_make_collect_report(
@@ -34,16 +34,20 @@ class Collecting:
         report = yield
         if isinstance(collector, pytest.Session):
             # Added here, so that no rule about which paths hold tests can pass a spec over.
-            subjects = _subjects(self._plan)
-            self.files = [self._file(subject, collector) for subject in subjects]
+            self.files = [self._file(subject, collector) for subject in _subjects(self._plan)]
             report.result += self.files
         return report
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self) -> None:
-        for file in self.files:
-            if file.suite and not file.suite.record.problem:
-                _require_wanted(file.subject, {case.names for case in file.suite.cases})
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection_modifyitems(
+        self, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
+        # Raised only now, since pytest makes a collection error of whatever a collector raises.
+        if misuses := [file.misuse for file in self.files if file.misuse]:
+            raise pytest.UsageError(*dict.fromkeys(misuses))
+        yield
+        if self._plan.shard:
+            self._keep_shard(items, *self._plan.shard)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
@@ -51,9 +55,23 @@ class Collecting:
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
         if isinstance(item, Check) and (report.when == "call" or not report.passed):
-            setattr(report, RESULT, pack(_result(item, report)))
-            setattr(report, CARRIED, item.carried)
+            vars(report).update({RESULT: pack(_result(item, report)), CARRIED: item.carried})
         return report
+
+    def _keep_shard(self, items: list[pytest.Item], part: int, parts: int) -> None:
+        # Dealt from all the tools, so that a tool's shard does not depend on what is selected.
+        tools = dict.fromkeys(
+            (file.subject.label, case.tool) for file in self.files for case in file.suite.cases
+        )
+        mine = set(list(tools)[part - 1 :: parts])
+        others = dict.fromkeys(
+            item
+            for item in items
+            if isinstance(item, Check) and (item.judge.subject.label, item.case.tool) not in mine
+        )
+        items[:] = [item for item in items if item not in others]
+        self.in_other_shards = len(others)
+        self._plan.config.hook.pytest_deselected(items=list(others))
 
     def _file(self, subject: Subject, session: pytest.Session) -> ToolspecFile:
         root = self._plan.config.rootpath
@@ -75,14 +93,6 @@ def _subjects(plan: Plan) -> list[Subject]:
     return [*plan.scope.subjects, *unlisted_deletions(plan)]
 
 
-def _require_wanted(subject: Subject, cases: set[tuple[str, ...]]) -> None:
-    known = cases | {names[:1] for names in cases}
-    for names in subject.wanted:
-        if names and names not in known:
-            hint = suggestion("::".join(names), map("::".join, sorted(known)))
-            raise pytest.UsageError(f"not found: {'::'.join([subject.label, *names])}.{hint}")
-
-
 def _result(item: Check, report: pytest.TestReport) -> Result:
     """The item's own result, unless a marker, a hook or a crash had the last word."""
     result = item.result or Result(
@@ -90,13 +100,14 @@ def _result(item: Check, report: pytest.TestReport) -> Result:
         tool=item.case.tool,
         check=item.case.check,
         outcome="crashed",
-        reason=report.longreprtext,
         rerun=item.judge.rerun(item.case),
     )
     if isinstance(report.longrepr, tuple):
         reason = report.longrepr[2].removeprefix("Skipped: ")
         report.longrepr = (str(item.path), 1, reason)
-        return replace(result, outcome="skipped", reason=result.reason if item.result else reason)
+        return replace(result, outcome="skipped", reason=result.reason or reason)
     if report.skipped and result.outcome != "known":
         return replace(result, outcome="known", findings=(), known=result.known + result.findings)
+    if report.failed and (item.result is None or result.outcome == "passed"):
+        return replace(result, outcome="crashed", reason=report.longreprtext)
     return result

@@ -23,7 +23,10 @@ class Examiner:
         checks = self.checker.applicable(examined)
         if examined and self.toolset.settings.examples and self.checker.is_on("fuzz", examined):
             checks = [*checks, "fuzz"]
-        return (Case(tool, check, partial(self._run, tool, check)) for check in checks)
+        return (
+            Case(tool, check, partial(self._run, tool, check), static=check != "fuzz")
+            for check in checks
+        )
 
     def found(self, tool: str | None, check: str) -> Sequence[Finding]:
         """What a check finds, which is nothing where it does not apply."""

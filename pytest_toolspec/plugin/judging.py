@@ -29,16 +29,17 @@ class Judge:
 
             self._baseline = read_baseline(plan.folder / path, missing_ok=plan.update_baseline)
 
-    def observe(self, case: Case) -> Observed:
-        try:
-            with self._plan.at_home():
-                return case.run()
-        except SpecError as error:
-            return Observed(outcome="failed", reason=str(error))
-
-    def result(self, case: Case, observed: Observed) -> Result:
+    def run(self, case: Case) -> tuple[Result, str]:
+        """The result of a case, and the text that it carries."""
         with self._plan.at_home():
-            excuses = [*((f, self._excuse(f)) for f in observed.findings), *observed.excused]
+            try:
+                observed = case.run()
+            except SpecError as error:
+                observed = Observed(outcome="failed", reason=str(error))
+            return self._result(case, observed), observed.carried
+
+    def _result(self, case: Case, observed: Observed) -> Result:
+        excuses = [*((f, self._excuse(f)) for f in observed.findings), *observed.excused]
         findings = tuple(finding for finding, excuse in excuses if not excuse)
         reasons = [excuse for f, excuse in excuses if excuse and fails(f, self._settings)]
         outcome: Outcome = "known" if reasons else "passed"
@@ -61,11 +62,15 @@ class Judge:
 
     def rerun(self, case: Case) -> str:
         """The command that runs this case alone, from where pytest was started."""
-        seed = [f"--toolspec-seed={self._settings.seed}"] if case.check == "fuzz" else []
+        fuzzing = []
+        if case.check == "fuzz":
+            fuzzing.append(f"--toolspec-seed={self._settings.seed}")
+            if "examples" in self._plan.overrides:
+                fuzzing.append(f"--toolspec-examples={self._settings.examples}")
         label = self.subject.label
         node = "::".join([f"./{label}" if label[0] in "-@" else label, *case.names])
         join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-        return join(["pytest", *self._flags, *seed, node])
+        return join(["pytest", *self._flags, *fuzzing, node])
 
     def _excuse(self, finding: Finding) -> str:
         if self._baseline is None or not fails(finding, self._settings):
@@ -84,9 +89,11 @@ class Judge:
             subjects += self._plan.scope.specs[:1]
         flags = [f"{options.flag(subject.option)}={subject.label}" for subject in subjects]
         for key, value in self._plan.overrides.items():
-            if key != "seed":
+            if key not in ("seed", "examples"):
                 text = ",".join(value) if key == "targets" else value
                 flags.append(f"{options.flag(SETTING_OPTIONS[key])}={text}")
+        if options.read(self._plan.config, "toolspec_corpus_require")[0]:
+            flags.append("--toolspec-corpus-require")
         return [*self._pytest_flags(), *flags]
 
     def _pytest_flags(self) -> Iterator[str]:

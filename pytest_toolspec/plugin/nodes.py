@@ -1,13 +1,12 @@
 """The collection tree: a node for each subject, under it one for each tool, and an item a check."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from pytest_toolspec.errors import SpecError
+from pytest_toolspec.errors import SettingsError, SpecError
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.plugin.cases import Case, Suite
 from pytest_toolspec.plugin.judging import Judge
@@ -16,6 +15,7 @@ from pytest_toolspec.plugin.scope import Subject
 from pytest_toolspec.plugin.wording import failure_text, one_line, printable
 from pytest_toolspec.reports.model import Result, SpecRecord
 from pytest_toolspec.reports.verdict import FAILURES
+from pytest_toolspec.values import suggestion
 
 
 def _suite(subject: Subject, plan: Plan) -> Suite:
@@ -48,41 +48,53 @@ class ToolspecFile(pytest.Collector):
         super().__init__(**kwargs)
         self.subject = subject
         self.plan = plan
-        self.suite: Suite | None = None
+        self.suite = Suite(SpecRecord(path=subject.label), ())
+        self.misuse = ""
+        """What is wrong with the command or the settings, as only the subject could show."""
         self.add_marker("toolspec")
 
     def collect(self) -> Iterator[pytest.Item | pytest.Collector]:
-        self._open()
-        assert self.suite
-        by_tool: dict[str | None, list[Case]] = {}
-        for case in filter(self._is_chosen, self.suite.cases):
-            by_tool.setdefault(case.tool, []).append(case)
-        for case in by_tool.pop(None, []):
-            yield Check.from_parent(self, name=case.check, case=case, judge=self.judge)
-        for tool, cases in by_tool.items():
-            yield Tool.from_parent(self, name=tool, cases=cases, judge=self.judge)
-
-    def _open(self) -> None:
         try:
             with self.plan.at_home():
                 self.suite = _suite(self.subject, self.plan)
-                self.judge = Judge(self.subject, self.plan)
+                judge = Judge(self.subject, self.plan)
+            by_tool = _wanted(self.subject, self.suite.cases)
         except SpecError as error:
-            problem = Finding(
-                check="spec-valid",
-                severity=Severity.ERROR,
-                message=error.reason,
-                file=error.file,
-                line=error.line,
-            )
-            self.suite = Suite(SpecRecord(path=self.subject.label, problem=problem), ())
-            raise self.CollectError(printable(str(error))) from None
+            self._give_up(error)
+            return
+        for case in by_tool.pop(None, []):
+            yield Check.from_parent(self, name=case.check, case=case, judge=judge)
+        for cases in by_tool.values():
+            yield Tool.from_parent(self, name=cases[0].names[0], cases=cases, judge=judge)
 
-    def _is_chosen(self, case: Case) -> bool:
-        part, parts = self.plan.shard or (1, 1)
-        # By name, so that a tool's shard is the same whatever else each machine selects.
-        in_shard = zlib.crc32(case.names[0].encode(errors="replace")) % parts == part - 1
-        return in_shard and any(case.names[: len(names)] == names for names in self.subject.wanted)
+    def _give_up(self, error: SpecError) -> None:
+        problem = Finding(
+            check="spec-valid",
+            severity=Severity.ERROR,
+            message=error.reason,
+            file=error.file,
+            line=error.line,
+        )
+        self.suite = Suite(SpecRecord(path=self.subject.label, problem=problem), ())
+        if not isinstance(error, SettingsError):
+            raise self.CollectError(printable(str(error))) from None
+        self.misuse = printable(str(error))
+
+
+def _wanted(subject: Subject, cases: Sequence[Case]) -> dict[str | None, list[Case]]:
+    """The cases that were asked for, by tool. Raises SettingsError for a node id that has none."""
+    wanted, known = set(subject.wanted), {()}
+    by_tool: dict[str | None, list[Case]] = {}
+    for case in cases:
+        names = case.names
+        known |= (ways := {(), names[:1], names})
+        if ways & wanted:
+            by_tool.setdefault(case.tool, []).append(case)
+    for names in sorted(wanted - known):
+        alike = ("::".join(each) for each in sorted(known) if len(each) == len(names))
+        hint = suggestion("::".join(names), alike)
+        raise SettingsError(f"not found: {'::'.join([subject.label, *names])}.{hint}")
+    return by_tool
 
 
 class Tool(pytest.Collector):
@@ -110,9 +122,8 @@ class Check(pytest.Item):
             self.add_marker("toolspec_fuzz")
 
     def runtest(self) -> None:
-        observed = self.judge.observe(self.case)
-        self.carried = observed.carried
-        self.result = result = self.judge.result(self.case, observed)
+        result, self.carried = self.judge.run(self.case)
+        self.result = result
         if result.findings:
             errors = any(finding.severity == Severity.ERROR for finding in result.findings)
             self.user_properties.append(("severity", "error" if errors else "warning"))

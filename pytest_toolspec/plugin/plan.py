@@ -4,7 +4,7 @@ import os
 import random
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -74,18 +74,13 @@ class Plan:
         answers = getattr(self.config.hook, name)(config=self.config)
         return [each for answer in reversed(answers) for each in answer]
 
-    @contextmanager
-    def at_home(self) -> Iterator[None]:
+    def at_home(self) -> AbstractContextManager[None]:
         """Be where pytest was started, since tests may change directory and never come back."""
         try:
-            elsewhere = os.getcwd()
+            return nullcontext() if os.getcwd() == str(self.folder) else chdir(self.folder)
         except FileNotFoundError:
-            elsewhere = str(self.folder)
-        os.chdir(self.folder)
-        try:
-            yield
-        finally:
-            os.chdir(elsewhere)
+            os.chdir(self.folder)
+            return nullcontext()
 
 
 def make_plan(config: pytest.Config, scope: Scope) -> Plan:

@@ -29,6 +29,7 @@ class _Collected:
 
     specs: tuple[SpecRecord, ...] = ()
     selected: int = 0
+    in_other_shards: int = 0
     needless: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     """`Suite.needless`, for each subject of which no case was left out."""
 
@@ -56,12 +57,13 @@ class Recording:
         node.workerinput[SEED_KEY] = self._plan.random_seed
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        suites = [file.suite for file in self._collecting.files if file.suite]
+        suites = [file.suite for file in self._collecting.files]
         selected = Counter(i.judge.subject.label for i in session.items if isinstance(i, Check))
         whole = [suite for suite in suites if selected[suite.record.path] == len(suite.cases)]
         self._collected = _Collected(
             specs=tuple(suite.record for suite in suites),
             selected=selected.total(),
+            in_other_shards=self._collecting.in_other_shards,
             needless={suite.record.path: suite.needless for suite in whole},
         )
         if hasattr(self._config, "workeroutput"):
@@ -81,7 +83,10 @@ class Recording:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if hasattr(self._config, "workerinput") or self._config.getoption("collectonly"):
             return
-        if self._plan.shard and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        if (
+            self._collected.in_other_shards
+            and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        ):
             session.exitstatus = pytest.ExitCode.OK
         self._run = Run(
             specs=self._collected.specs,

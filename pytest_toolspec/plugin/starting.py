@@ -1,5 +1,8 @@
 """Switches the plugin on, for a run that has something to check."""
 
+import gc
+from functools import partial
+
 import pytest
 
 from pytest_toolspec.errors import SettingsError, SpecError
@@ -23,10 +26,15 @@ def start(config: pytest.Config) -> None:
 
 
 def _register(config: pytest.Config, scope: Scope) -> None:
+    if scope.subjects and not scope.test_paths:
+        # A spec is a million objects that never die, and looking them over took a fifth of a run.
+        config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(50_000, 50, 100)
     # Imported only now: settings that list no spec must not slow a project's other tests.
     from pytest_toolspec.plugin.collecting import Collecting
     from pytest_toolspec.plugin.plan import make_plan
     from pytest_toolspec.plugin.recording import Recording
+    from pytest_toolspec.plugin.shortcut import Shortcut
 
     config.stash[PLAN] = plan = make_plan(config, scope)
     if scope.subjects:
@@ -34,3 +42,4 @@ def _register(config: pytest.Config, scope: Scope) -> None:
         collecting = Collecting(plan)
         config.pluginmanager.register(collecting, "toolspec-collecting")
         config.pluginmanager.register(Recording(plan, collecting), "toolspec-recording")
+        config.pluginmanager.register(Shortcut(config), "toolspec-shortcut")

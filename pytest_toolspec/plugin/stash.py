@@ -7,5 +7,5 @@ import pytest
 if TYPE_CHECKING:
     from pytest_toolspec.plugin.plan import Plan
 
-PLAN = pytest.StashKey["Plan"]()
+PLAN: "pytest.StashKey[Plan]" = pytest.StashKey()
 """In `config.stash`, if the run knows of a subject."""

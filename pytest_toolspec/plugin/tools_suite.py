@@ -22,7 +22,7 @@ def open_tools(subject: Subject, plan: Plan) -> Suite:
 
 
 def _cases(tool: str | None, checks: Sequence[str], findings: Sequence[Finding]) -> list[Case]:
-    return [
-        Case(tool, check, partial(Observed, findings=[f for f in findings if f.check == check]))
-        for check in checks
-    ]
+    def observe(check: str) -> Observed:
+        return Observed(findings=[finding for finding in findings if finding.check == check])
+
+    return [Case(tool, check, partial(observe, check), static=True) for check in checks]
