@@ -8,7 +8,9 @@ NESTING = 128
 ALIAS_NODES = 2_000_000
 """Values that the YAML aliases of one file may expand to."""
 REF_CHAIN = 64
-"""References followed in a row, or through `allOf`, to reach one value."""
+"""References followed in a row to reach one value."""
+SCHEMA_EXPANSION = 50_000
+"""Named schemas that one value must be tried against, through `allOf` and unions."""
 MERGE_STEPS = 1_000_000
 """Schemas visited to resolve the `allOf` and unions that one parameter or body reaches."""
 DEFINITION_SCHEMAS = 5_000

@@ -22,9 +22,7 @@ ODD_VALUES = st.sampled_from(
     + [{"allOf": [{"$ref": "#/components"}]}, {"oneOf": [{}, {"not": {}}]}, {"enum": [{}, []]}]
 )
 KEYWORDS = st.sampled_from(
-    "$ref type items properties required enum const default example examples allOf oneOf anyOf "
-    "not if discriminator nullable readOnly format pattern minimum additionalProperties content "
-    "schema style explode encoding in name servers security parameters prefixItems".split()
+    ["$ref", "type", "items", "properties", "required", "enum", "const", "default", "example", "examples", "allOf", "oneOf", "anyOf", "not", "if", "discriminator", "nullable", "readOnly", "format", "pattern", "minimum", "additionalProperties", "content", "schema", "style", "explode", "encoding", "in", "name", "servers", "security", "parameters", "prefixItems"]
 )
 SEEDED = settings(max_examples=250, derandomize=True, deadline=None, database=None)
 

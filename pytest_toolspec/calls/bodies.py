@@ -57,7 +57,8 @@ def write_body(
                 parts += _parts(name, item, encoding, name in body.files, as_json)
             else:
                 written = _form_pairs(name, item, encoding, as_json)
-                require_own_names(written, name, value.keys() | _declared(schema, pruner))
+                if any(key != name for key, _ in written):
+                    require_own_names(written, name, value.keys() | _declared(schema, pruner))
                 pairs += written
         except Unwritable as error:
             pruner.faults.append(Fault(path_text(member[1]), str(error)))

@@ -1,5 +1,6 @@
 """Casting one value to a cleaned schema: repair what has one reading, and refuse the rest."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -64,6 +65,7 @@ class Caster:
         # Without these, unions inside recursion would try the same value exponentially often.
         self._outcomes: dict[tuple[int, int], tuple[Json, Outcome]] = {}
         self._parsed: dict[str, Json] = {}
+        self._folded: dict[int, dict[str, list[Json]]] = {}
 
     def cast(self, value: Json, schema: JsonObject) -> Outcome:
         schema = self._table.target(schema)
@@ -152,7 +154,7 @@ class Caster:
 
     def _cast_object(self, outcome: Outcome, schema: JsonObject) -> None:
         given, declared = outcome.value, schema.get("properties", {})
-        required = schema.get("required", ())
+        required = dict.fromkeys(schema.get("required", ()))
         outcome.value = result = {}
         for name, item in given.items():
             if name in declared:
@@ -197,19 +199,26 @@ class Caster:
     def _cast_enum(self, outcome: Outcome, schema: JsonObject, given: Json) -> None:
         value = outcome.value
         allowed = [schema["const"]] if "const" in schema else schema["enum"]
-        if value in allowed and (
-            isinstance(value, str) or any(same_json(value, a) for a in allowed)
-        ):
+        if not isinstance(value, str):
+            if any(same_json(value, each) for each in allowed):
+                return
+        elif value in (near := self._spellings(schema, allowed).get(value.casefold(), [])):
             return
-        if isinstance(value, str):
-            folded = value.casefold()
-            near = [a for a in allowed if isinstance(a, str) and a.casefold() == folded]
-            readings: list[Json] = near or [a for a in allowed if a is None and value == "null"]
+        else:
+            readings = near or ([None] if value == "null" and None in allowed else [])
             if len(readings) == 1:
                 outcome.repair(readings[0], f"read {brief(value)} as {brief(readings[0])}")
                 return
         outcome.refuse(expected(schema, self._table), given)
         outcome.mistyped = True
+
+    def _spellings(self, schema: JsonObject, allowed: list[Json]) -> dict[str, list[Json]]:
+        if id(schema) not in self._folded:
+            self._folded[id(schema)] = folded = defaultdict(list)
+            for each in allowed:
+                if isinstance(each, str):
+                    folded[each.casefold()].append(each)
+        return self._folded[id(schema)]
 
     def _cast_union(self, value: Json, schema: JsonObject) -> Outcome:
         if (key := (id(value), id(schema))) not in self._outcomes:

@@ -47,6 +47,7 @@ _FORMAT_SAMPLES = {
     "duration": "P1DT2H",
     "uri": "https://example.com/page",
 }
+_COMPANIONS = {"if": ("then", "else"), "contains": ("minContains", "maxContains")}
 _MOST_VALUES = 100
 
 
@@ -55,13 +56,20 @@ def broken_constraints(value: Json, schema: JsonObject, table: SchemaTable) -> I
     if schema.keys() <= _LEFT_TO_THE_CASTER:
         return
     rest = {key: item for key, item in schema.items() if key not in _LEFT_TO_THE_CASTER}
-    text = compact(rest)
-    compiled = validator(rest, table) if '"$ref"' in text else _compiled(text)
     plain = copy_json(value)
-    if not compiled.is_valid(plain):
-        for error in compiled.iter_errors(plain):
-            keyword = str(error.schema_path[0]) if error.schema_path else "not"
-            yield _expectation(keyword, rest.get(keyword))
+    if _satisfies(plain, rest, table):
+        return
+    # One keyword at a time, since listing a validator's errors can take exponential memory.
+    for keyword in rest:
+        part = {key: rest[key] for key in (keyword, *_COMPANIONS.get(keyword, ())) if key in rest}
+        for each in part.get("allOf", [part]):
+            if not _satisfies(plain, each, table):
+                yield _expectation(each)
+
+
+def _satisfies(value: Json, schema: JsonObject, table: SchemaTable) -> bool:
+    text = compact(schema)
+    return (validator(schema, table) if '"$ref"' in text else _compiled(text)).is_valid(value)
 
 
 def broken_format(value: str, schema: JsonObject) -> str | None:
@@ -79,13 +87,14 @@ def _compiled(schema_text: str, formats: bool = False) -> Validator:
     return validator(json.loads(schema_text), formats=formats)
 
 
-def _expectation(keyword: str, stated: Json) -> str:
+def _expectation(part: JsonObject) -> str:
+    keyword, stated = next(iter(part.items()))
     if keyword in _PHRASES:
         return _PHRASES[keyword].format(stated)
     if keyword in ("oneOf", "anyOf") and all("required" in branch for branch in stated):
         options = "; ".join(" and ".join(branch["required"]) for branch in stated)
         return f"{'exactly' if keyword == 'oneOf' else 'at least'} one of these: {options}"
-    return f"a value that satisfies {brief({keyword: stated}, 300)}"
+    return f"a value that satisfies {brief(part, 300)}"
 
 
 def expected(schema: JsonObject, table: SchemaTable) -> str:

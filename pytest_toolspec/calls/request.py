@@ -121,7 +121,7 @@ class _Draft:
             self._variables[name] = styles.joined(value, argument.style, styles.escape)
         else:
             pairs = styles.query_pairs(argument, value)
-            if isinstance(value, dict | list):
+            if any(written != name for written, _ in pairs):
                 require_own_names(pairs, name, self._names_in("query"))
             self._query.append(styles.query_text(pairs))
 

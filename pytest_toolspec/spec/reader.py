@@ -31,7 +31,7 @@ class Spec:
         self.references = References(sources)
         self.root = self.references.root
         self.file = self.root.at.file
-        self.version = _version(self.root)
+        self.version = _version(self.references)
         """`2.0`, `3.0`, `3.1` or `3.2`."""
         self._translator = Translator(self.references, siblings_count=self.version >= "3.1")
         syntax = Swagger2 if self.version == "2.0" else OpenApi3
@@ -158,16 +158,18 @@ def read_spec(
     return Spec(Sources(source, ref_root, allow_hosts, read))
 
 
-def _version(root: Node) -> str:
-    written = root.text("openapi") or root.text("swagger")
-    if not written:
+def _version(references: References) -> str:
+    root = references.root
+    key = "openapi" if root.text("openapi") else "swagger"
+    if not (written := root.text(key)):
         what = "is empty" if root.value is None else "has no top-level 'openapi' or 'swagger' field"
         raise SpecError(f"is not an OpenAPI document: it {what}", root.at.file)
     if not (match := re.fullmatch(r"(2)(?:\.0)*|(3)(?:\.([012])(?:[.-].*)?)?", written)):
         reason = f"has version {written[:20]!r}; Swagger 2.0 and OpenAPI 3.0 to 3.2 are supported"
-        raise SpecError(reason, root.at.file)
+        raise SpecError(reason, root.at.file, references.line(root.at / key))
     if not isinstance(root.get("paths"), dict | None):
-        raise SpecError("'paths' must map each path to its operations", root.at.file)
+        reason = "'paths' must map each path to its operations"
+        raise SpecError(reason, root.at.file, references.line(root.at / "paths"))
     return "2.0" if match[1] else f"3.{match[3] or 0}"
 
 

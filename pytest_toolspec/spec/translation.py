@@ -6,20 +6,20 @@ every reference becomes `#/$defs/NAME` into one table. The result always compile
 
 import hashlib
 import re
-from collections.abc import Iterator
 from pathlib import PurePath
 
+from pytest_toolspec import limits
+from pytest_toolspec.errors import SpecError
 from pytest_toolspec.schemas import (
     DEFS_PREFIX,
     HOLDERS,
     HOLDS_LIST,
     HOLDS_MAP,
     branches_of,
-    children,
     pattern_validator,
-    ref_name,
     types_of,
 )
+from pytest_toolspec.spec.expansion import bound
 from pytest_toolspec.spec.keywords import ANNOTATIONS, plain_keywords
 from pytest_toolspec.spec.locations import Location, Node, Schema, located
 from pytest_toolspec.spec.references import References, is_reference
@@ -28,9 +28,6 @@ from pytest_toolspec.spec.subtypes import Subtypes, discriminator_of
 from pytest_toolspec.values import Json, JsonObject
 
 _MAY_BE_BOOLEAN = ("additionalProperties", "unevaluatedProperties", "unevaluatedItems", "items")
-_SAME_VALUE = frozenset({"allOf", "anyOf", "oneOf", "not", "if", "then", "else"}) | {
-    "dependentSchemas"
-}
 _COMPOSED = frozenset({"$ref", "allOf", "anyOf", "oneOf", "const", "not"})
 # Before 3.1 the siblings of $ref mean nothing, but authors plainly mean these.
 _HEEDED_SIBLINGS = ANNOTATIONS | {"$ref", "example", "nullable", "x-nullable"}
@@ -47,7 +44,7 @@ class Translator:
         self._names: dict[tuple[Location, bool], str] = {}
         self._taken: set[str] = set()
         self._pending: list[tuple[str, Node, bool]] = []
-        self._founded: set[str] = set()
+        self._expansions: dict[str, int] = {}
 
     def translate(self, node: Node) -> Schema:
         schema = self._schema(node)
@@ -57,7 +54,10 @@ class Translator:
             self.defs[name] = self._schema(target, as_parent)
             added.append(name)
         for name in added:
-            self._break_loops(name)
+            if bound(name, self.defs, self._expansions) > limits.SCHEMA_EXPANSION:
+                at = self.defs[name].at or node.at
+                reason = f"{name} expands past the limit of {limits.SCHEMA_EXPANSION:,} schemas"
+                raise SpecError(f"{reason} for one value", at.file, self._references.line(at))
         return schema
 
     def _schema(self, node: Node, as_parent: bool = False) -> Schema:
@@ -91,13 +91,18 @@ class Translator:
                     if keyword != "patternProperties" or pattern_validator(name)
                 }
         elif keyword in HOLDS_LIST or (keyword == "items" and isinstance(node.value, list)):
-            translate = self._schema if keyword != "allOf" else lambda p: self._part(p, holder)
+            translate = self._branch if keyword != "allOf" else lambda p: self._part(p, holder)
             if members := [translate(child) for child in node.elements()]:
                 schema["prefixItems" if keyword == "items" else keyword] = members
         elif keyword in _MAY_BE_BOOLEAN and isinstance(node.value, bool):
             schema[keyword] = node.value
         elif isinstance(node.value, dict | bool):
             schema[keyword] = self._schema(node)
+
+    def _branch(self, branch: Node) -> Schema:
+        # Generators write `anyOf: [X, {nullable: true}]` for "X or null".
+        is_null = branch.value == {"nullable": True}
+        return located({"type": "null"}, branch.at) if is_null else self._schema(branch)
 
     def _part(self, part: Node, holder: Node) -> Schema:
         """A member of `allOf`. A subtype inherits its parent's fields, not its choice."""
@@ -145,32 +150,6 @@ class Translator:
             return schema
         schema["anyOf"] = [_tagged(b, name, tag) for b, tag in zip(branches, tags, strict=True)]
         return schema
-
-    def _break_loops(self, start: str) -> None:
-        """Drop each reference that leads back to its own schema without entering the value."""
-        if start in self._founded:
-            return
-        open_names, stack = {start}, [(start, _references_in_place(self.defs[start]))]
-        while stack:
-            name, references = stack[-1]
-            if (reference := next(references, None)) is None:
-                stack.pop()
-                open_names.discard(name)
-                self._founded.add(name)
-            elif (target := ref_name(reference)) in open_names:
-                del reference["$ref"]
-            elif target not in self._founded:
-                open_names.add(target)
-                stack.append((target, _references_in_place(self.defs[target])))
-
-
-def _references_in_place(schema: JsonObject) -> Iterator[JsonObject]:
-    if "$ref" in schema:
-        yield schema
-    if not _SAME_VALUE.isdisjoint(schema):
-        for keys, child in list(children(schema)):
-            if keys[0] in _SAME_VALUE:
-                yield from _references_in_place(child)
 
 
 def _tagged(branch: Json, name: str, tags: list[Json]) -> Json:

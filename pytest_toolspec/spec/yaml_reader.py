@@ -29,6 +29,7 @@ _NUMBER = re.compile(
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 # OpenAPI types these as text, so `openapi: 3.1` and `version: 1.10` have one reading.
 _TEXT_FIELDS = {("openapi",), ("swagger",), ("info", "version"), ("info", "title")}
+_TOO_DEEP = f"is nested past the limit of {limits.NESTING} levels"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -84,6 +85,8 @@ class _Reader:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else None
             reason = f"not valid YAML: {error.problem} {error.context or ''}".strip()
+            # libyaml reads ahead, and may reach its own, higher limit first.
+            reason = _TOO_DEEP if "maximum nesting" in reason else reason
             raise SpecError(reason, file, line) from None
         except yaml.reader.ReaderError as error:
             line = data.count(b"\n", 0, error.position) + 1
@@ -136,8 +139,7 @@ class _Reader:
 
     def _check_nesting(self, height: int, line: int) -> None:
         if len(self._stack) - 1 + height > limits.NESTING:
-            reason = f"is nested past the limit of {limits.NESTING} levels"
-            raise SpecError(reason, self._file, line)
+            raise SpecError(_TOO_DEEP, self._file, line)
 
     def _close(self) -> None:
         done = self._stack.pop()

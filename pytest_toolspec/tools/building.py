@@ -6,7 +6,7 @@ from pytest_toolspec.spec.locations import located
 from pytest_toolspec.spec.media import is_json
 from pytest_toolspec.spec.model import Operation
 from pytest_toolspec.spec.reader import Spec
-from pytest_toolspec.tools.arguments import ArgumentReader, Signature
+from pytest_toolspec.tools.arguments import places_in, signature_of
 from pytest_toolspec.tools.bundling import bundle, lay_out
 from pytest_toolspec.tools.cleaning import Cleaner
 from pytest_toolspec.tools.examples import example_calls
@@ -21,14 +21,15 @@ from pytest_toolspec.tools.selection import (
     written_settings,
 )
 from pytest_toolspec.tools.shaping import require_matches
+from pytest_toolspec.tools.slots import Signature, Workshop
 from pytest_toolspec.values import JsonObject
 
 
 def build_tools(spec: Spec, settings: Settings) -> list[Tool]:
     """One tool per selected operation. Raises SettingsError for a setting that fits nothing."""
-    reader = ArgumentReader(spec, settings, Cleaner(spec.defs))
+    shop = Workshop(spec, settings, Cleaner(spec.defs))
     operations = select(spec, settings)
-    _check_argument_patterns(reader)
+    _check_argument_patterns(shop)
     responses = Cleaner(spec.defs, hidden="writeOnly")
     owns = [tool_settings(spec, operation, settings) for operation in operations]
     given = [_given_name(*pair, settings) for pair in zip(operations, owns, strict=True)]
@@ -36,7 +37,7 @@ def build_tools(spec: Spec, settings: Settings) -> list[Tool]:
     names = unique_names(wanted, operations)
     tools = []
     for operation, own, given_name, name in zip(operations, owns, given, names, strict=True):
-        signature = reader.signature(operation, own)
+        signature = signature_of(operation, own, shop)
         tools.append(
             Tool(
                 name=name,
@@ -45,7 +46,7 @@ def build_tools(spec: Spec, settings: Settings) -> list[Tool]:
                 path=operation.path,
                 route=operation.route,
                 parameters=_call_schema(signature, operation),
-                defs=reader.cleaner.table,
+                defs=shop.cleaner.table,
                 arguments=tuple(slot.argument for slot in signature.slots),
                 body=signature.body,
                 servers=(settings.server,) if settings.server else operation.servers,
@@ -54,7 +55,7 @@ def build_tools(spec: Spec, settings: Settings) -> list[Tool]:
                 operation_id=operation.operation_id,
                 tags=operation.tags,
                 deprecated=operation.deprecated,
-                examples=example_calls(signature, operation.body, spec.defs, reader.cleaner.table),
+                examples=example_calls(signature, operation.body, spec.defs, shop.cleaner.table),
                 output=_output(spec, operation, responses) if settings.output_schema else None,
                 given_name=given_name,
                 operation=operation,
@@ -95,19 +96,18 @@ def _output(spec: Spec, operation: Operation, cleaner: Cleaner) -> JsonObject | 
     return None
 
 
-def _check_argument_patterns(reader: ArgumentReader) -> None:
-    spec, settings = reader.spec, reader.settings
-
+def _check_argument_patterns(shop: Workshop) -> None:
+    spec, settings = shop.spec, shop.settings
     try:
-        require_matches(settings, reader.places(spec.operations), "")
+        require_matches(settings, places_in(spec.operations, shop), "")
         for selector, entry in settings.tools.items():
             fitting = [op for op in spec.operations if fits(selector, op, settings)]
-            require_matches(entry, reader.places(fitting), f"tools.{selector}.")
+            require_matches(entry, places_in(fitting, shop), f"tools.{selector}.")
     except SettingsError as error:
         raise SettingsError(error.reason, spec.file) from None
     for operation in spec.operations:
         try:
             own = written_settings(spec, operation)
-            require_matches(own, reader.places([operation]), EXTENSION)
+            require_matches(own, places_in([operation], shop), EXTENSION)
         except SettingsError as error:
             raise misuse(error.reason, spec, operation.at) from None

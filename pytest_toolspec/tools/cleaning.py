@@ -16,26 +16,23 @@ from pytest_toolspec import limits
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.schemas import (
     DEFS_PREFIX,
-    HOLDERS,
     Defs,
     branches_of,
     map_children,
     ref_name,
-    types_of,
-    validator,
 )
 from pytest_toolspec.spec.keywords import ANNOTATIONS
 from pytest_toolspec.spec.locations import Location, Schema, located, origin
-from pytest_toolspec.tools.merging import implied_type, merge_plain
+from pytest_toolspec.tools.finishing import NOT_LEAF, finished, untitled
+from pytest_toolspec.tools.merging import merge_plain
 from pytest_toolspec.tools.model import READ_ONLY
 from pytest_toolspec.tools.table import SchemaTable
-from pytest_toolspec.values import Json, JsonObject, compact, json_type
+from pytest_toolspec.values import Json, JsonObject
 
 Parts = Sequence[JsonObject]
 """Schemas that all apply to one value."""
 
 _COMBINING = frozenset({"$ref", "allOf", "anyOf", "oneOf"})
-_NOT_LEAF = HOLDERS | {"$ref", "required"}
 _CONDITIONS = (
     ("not",),
     ("if", "then", "else"),
@@ -84,8 +81,8 @@ class Cleaner:
 
     def _clean(self, parts: Parts) -> Schema:
         at = origin(parts[-1])
-        if len(parts) == 1 and _NOT_LEAF.isdisjoint(parts[0]):
-            return _finished(dict(parts[0]), at)
+        if len(parts) == 1 and NOT_LEAF.isdisjoint(parts[0]):
+            return finished(dict(parts[0]), at)
         atoms = self._atoms(parts, follow=False)
         if not any("$ref" in atom for atom in atoms):
             return self._combine(atoms, at)
@@ -166,7 +163,7 @@ class Cleaner:
             needs = [[n for n in b.get("required", ()) if n not in hidden] for b in union[keyword]]
             if all(needs):
                 _add_condition(merged, {keyword: [{"required": names} for names in needs]})
-        return _finished(merged, at)
+        return finished(merged, at)
 
     def _union(self, choices: Parts, atoms: Parts, at: Location | None) -> Schema:
         """Give each branch of the first union all that applies beside it."""
@@ -191,7 +188,7 @@ class Cleaner:
         hidden = [name for name, schemas in declared.items() if self._is_hidden(schemas)]
         for name in hidden:
             del declared[name]
-        properties = {name: _untitled(self._clean(s), name) for name, s in declared.items()}
+        properties = {name: untitled(self._clean(s), name) for name, s in declared.items()}
         if patterns := _gathered(parts, "patternProperties"):
             merged["patternProperties"] = {p: self._clean(s) for p, s in patterns.items()}
         # Read strictly, one closed part forbids the other parts' properties. No author means it.
@@ -271,36 +268,3 @@ def _notes(atoms: Parts) -> JsonObject:
     if notes.get("default", "") is None:
         del notes["default"]
     return notes
-
-
-def _untitled(schema: Schema, name: str) -> Schema:
-    """Frameworks title each property with its own name, which tells the model nothing."""
-    if "title" in schema and schema["title"].replace(" ", "_").lower() == name.lower():
-        del schema["title"]
-    return schema
-
-
-def _finished(schema: JsonObject, at: Location | None) -> Schema:
-    if "type" not in schema and (implied := implied_type(schema)):
-        schema["type"] = implied
-    if "items" not in schema and "array" in types_of(schema):
-        schema["items"] = located({}, at)
-    schema.pop("readOnly", None)
-    schema.pop("writeOnly", None)
-    examples = schema.pop("examples", ())
-    if "default" in schema and not _illustrates(schema["default"], schema):
-        del schema["default"]
-    needs_none = "enum" in schema or schema.get("type") in ("boolean", "object")
-    if not needs_none and (shown := [v for v in examples[:3] if _illustrates(v, schema)]):
-        schema["examples"] = shown[:1]
-    return located(schema, at)
-
-
-def _illustrates(value: Json, schema: JsonObject) -> bool:
-    """An example or default that its own schema refuses would only mislead the model."""
-    if schema.keys() - ANNOTATIONS == {"type"} and json_type(value) == schema["type"]:
-        return len(compact(value)) <= 500
-    own = {key: item for key, item in schema.items() if key not in _NOT_LEAF}
-    if isinstance(items := schema.get("items"), dict) and _NOT_LEAF.isdisjoint(items):
-        own["items"] = items
-    return len(compact(value)) <= 500 and validator(own, formats=True).is_valid(value)

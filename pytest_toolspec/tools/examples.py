@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from pytest_toolspec.schemas import Defs, branches_of, ref_name
 from pytest_toolspec.spec.model import Body
-from pytest_toolspec.tools.arguments import Signature, Slot
 from pytest_toolspec.tools.cleaning import is_union
 from pytest_toolspec.tools.model import READ_ONLY
+from pytest_toolspec.tools.slots import Signature, Slot
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject, compact
 
@@ -61,10 +61,11 @@ def _own_example(schema: JsonObject, table: SchemaTable, required: bool) -> list
 
 
 def _composed(schema: JsonObject, table: SchemaTable) -> list[Json]:
+    required = set(schema.get("required", ()))
     fields = {
         name: found[0]
         for name, field in schema.get("properties", {}).items()
-        if (found := _own_example(field, table, name in schema.get("required", ())))
+        if (found := _own_example(field, table, name in required))
     }
     return [fields] if fields else []
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pytest_toolspec.schemas import HOLDERS, types_of
 from pytest_toolspec.spec.keywords import ANNOTATIONS
-from pytest_toolspec.values import Json, JsonObject, json_type, same_json
+from pytest_toolspec.values import Json, JsonObject, same_json
 
 _LAST_WINS = ANNOTATIONS | {"format", "contentEncoding", "contentMediaType"}
 _TIGHTER: dict[str, Callable[[Any, Any], Json]] = {
@@ -37,18 +37,6 @@ def merge_plain(parts: Sequence[JsonObject]) -> JsonObject | None:
     if merged.get("type") == [] or merged.get("enum") == []:
         return None
     return merged
-
-
-def implied_type(schema: JsonObject) -> str | list[str] | None:
-    """The type that a schema with none plainly means."""
-    if "const" in schema or "enum" in schema:
-        values = [schema["const"]] if "const" in schema else schema["enum"]
-        types = list(dict.fromkeys(map(json_type, values)))
-        types = [name for name in types if name != "integer" or "number" not in types]
-        return types[0] if len(types) == 1 else types
-    if not schema.keys().isdisjoint(("properties", "additionalProperties", "patternProperties")):
-        return "object"
-    return "array" if "items" in schema or "prefixItems" in schema else None
 
 
 def _common(old: list[Json], new: list[Json]) -> list[Json]:

@@ -22,6 +22,8 @@ _EXTENSIONS = {
 class Place(NamedTuple):
     location: str
     name: str
+    is_nested: bool = False
+    """A field inside `body`, which is no argument of its own."""
 
     @property
     def qualified(self) -> str:
@@ -90,9 +92,13 @@ def require_matches(
     patterns = list(_patterns(settings))
     known = set(places if patterns else ())
     for key, pattern in patterns:
-        if not any(place.fits(pattern) for place in known):
+        if not (fitting := [place for place in known if place.fits(pattern)]):
             hint = suggestion(pattern, sorted({place.name for place in known}))
             raise SettingsError(f"{within}{key}: {pattern!r} matches no argument.{hint}")
+        if key == "rename_arguments" and all(place.is_nested for place in fitting):
+            raise SettingsError(
+                f"{within}{key}: renaming the field {pattern!r} needs body = 'flat'"
+            )
 
 
 def _patterns(settings: Settings | ToolSettings) -> Iterator[tuple[str, str]]:

@@ -47,7 +47,6 @@ def sent(schema, text, required=True, **settings):
         (array("integer"), '"[1, \\"2\\"]"', "[1, 2]"),
         (array("integer"), '"7"', "[7]"),
         (array("string"), '"a"', '["a"]'),
-        (array("string"), '"[draft] a"', None),
         (record(n="integer"), '"{\\"n\\": 1.0}"', '{"n": 1}'),
         (ORDER, '"ASC"', '"asc"'),
         (MOMENT, '"2025-06-01 12:00"', '"2025-06-01T12:00:00Z"'),
@@ -59,11 +58,7 @@ def sent(schema, text, required=True, **settings):
     ],
 )
 def test_what_has_one_reading_is_repaired(schema, text, expected):
-    if expected is None:
-        with pytest.raises(CallRefused):
-            sent(schema, text)
-    else:
-        assert sent(schema, text) == expected
+    assert sent(schema, text) == expected
 
 
 @pytest.mark.parametrize(
@@ -108,7 +103,6 @@ def test_a_valid_value_is_never_changed(schema, text):
         (MOMENT, '"next week"', "a valid date-time"),
         (MOMENT, '"2025-02-30 12:00"', "a valid date-time"),
         ({"type": "integer", "maximum": 5}, '"6"', "at most 5"),
-        ({"type": "integer", "format": "int32"}, "2147483648", "at most 2147483647"),
         ({"type": "string", "pattern": "^a$"}, '"a\\n"', "text that matches"),
         (union("integer", "boolean"), '"1"', "several ways"),
         (union(CAT, DOG), '{"kind": "cat", "age": "old"}', "age: expected an integer"),

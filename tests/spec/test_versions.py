@@ -77,6 +77,10 @@ def test_swagger_servers(top, url):
             {"type": "String", "required": True, "maxLength": "5"},
             {"type": "string", "maxLength": 5},
         ),
+        (
+            {"anyOf": [{"type": "integer"}, {"nullable": True}]},
+            {"anyOf": [{"type": "integer"}, {"type": "null"}]},
+        ),
         ({"type": "array"}, {"type": "array", "items": {}}),
         ({"type": "string", "pattern": "/^a$/"}, {"type": "string", "pattern": "^a$"}),
         ({"type": "string", "pattern": "(a"}, {"type": "string", "description": "(pattern: (a)"}),

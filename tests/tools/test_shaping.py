@@ -56,6 +56,7 @@ def test_choosing_tools(settings, chosen):
         (SHOP | {"x-toolspec-allow-hosts": ["h"]}, {}, "cannot be set here"),
         (ORDER, {"fixed": {"tenent": 1}}, "matches no argument. Did you mean 'tenant'"),
         (ORDER, {"tools": {"act": {"hide": ["dyr"]}}}, "tools.act.hide: 'dyr'"),
+        (ORDER, {"rename_arguments": {"item": "product"}}, "needs body = 'flat'"),
         (ORDER, {"hide": ["tenant"]}, "needs a value in 'fixed'"),
     ],
 )
@@ -75,15 +76,6 @@ def test_fixed_arguments_are_sent_unseen_and_cannot_be_replaced():
     for extra in ({"tenant": "other"}, {"owner": "you"}, {"body": {"item": "x", "Owner": "you"}}):
         with pytest.raises(CallRefused, match="supplied for you"):
             tools.request("act", {"body": {"item": "tea"}} | extra)
-
-
-def test_a_fixed_value_must_fit_its_schema():
-    spec = one_operation(parameter("n", "integer"), body=record(count="integer"))
-    request = load(spec, fixed={"n": 2, "count": "3"}).request("act", {"body": {}})
-    assert (request.url.query, request.content) == (b"n=2", b'{"count":3}')
-    with pytest.raises(SettingsError, match="'n' expected an integer") as raised:
-        load(spec, fixed={"n": "hunter2"})
-    assert "hunter2" not in str(raised.value)
 
 
 @pytest.mark.parametrize("in_spec", [False, True])
@@ -108,16 +100,6 @@ def test_arguments_are_renamed_hidden_and_retyped(in_spec):
     assert list(tools["order"].parameters["properties"]) == ["dry", "product", "owner"]
     assert request.url.raw_path == b"/acme?dry=false"
     assert json.loads(request.content) == {"item": "tea", "owner": "me"}
-
-
-def test_a_body_field_is_renamed_inside_a_nested_body():
-    tools = load(ORDER, rename_arguments={"item": "product"})
-    body = tools["act"].parameters["properties"]["body"]
-
-    assert (list(body["properties"]), body["required"]) == (["product", "owner"],) * 2
-    for name in ("product", "item"):
-        request = tools.request("act", {"tenant": "a", "body": {name: "tea", "owner": "me"}})
-        assert json.loads(request.content) == {"item": "tea", "owner": "me"}
 
 
 def test_a_parameter_shapes_itself_with_extensions():

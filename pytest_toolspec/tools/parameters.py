@@ -1,0 +1,75 @@
+"""An operation's parameters as arguments and credentials."""
+
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.settings import ToolSettings
+from pytest_toolspec.spec.locations import Schema, located
+from pytest_toolspec.spec.model import Credential, Operation, Parameter
+from pytest_toolspec.tools.credentials import classify
+from pytest_toolspec.tools.model import Argument
+from pytest_toolspec.tools.selection import misuse
+from pytest_toolspec.tools.shaping import Place, Shape, shape_of, shapes_arguments, written_shape
+from pytest_toolspec.tools.slots import Signature, Slot, Workshop
+
+
+def parameter_signature(operation: Operation, own: ToolSettings, shop: Workshop) -> Signature:
+    is_shaped = shapes_arguments(shop.settings, own)
+    slots, credentials = [], []
+    for parameter in operation.parameters:
+        try:
+            shape = written_shape(parameter.extensions)
+        except SettingsError as error:
+            raise misuse(error.reason, shop.spec, parameter.at) from None
+        if is_shaped:
+            shape = shape_of(Place(parameter.location, parameter.name), shape, shop.settings, own)
+        schema = shop.described(shop.schema(parameter.schema, shape), parameter.description)
+        if (credential := _credential(parameter, schema, shape, operation, shop)) is None:
+            slots.append(_slot(parameter, schema, shape, shop))
+        elif not _is_sent_by_scheme(credential, operation):
+            credentials.append(credential)
+    return Signature(slots, credentials)
+
+
+def _credential(
+    parameter: Parameter, schema: Schema, shape: Shape, operation: Operation, shop: Workshop
+) -> Credential | None:
+    location, name = parameter.location, parameter.name
+    required = (scheme for group in operation.security for scheme in group)
+    for scheme in (*required, *shop.spec.schemes.values()):
+        is_overruled = shape.credential is False and not _is_sent_by_scheme(scheme, operation)
+        if _same_place(scheme, location, name) and not is_overruled:
+            return scheme
+    is_credential = shape.credential
+    if is_credential is None and location != "path" and shape.fixed is None:
+        target = shop.cleaner.table.target(schema)
+        is_credential = classify(name, target, schema.get("description", "")) == "credential"
+    return Credential(key=name, location=location, name=name) if is_credential else None
+
+
+def _slot(parameter: Parameter, schema: Schema, shape: Shape, shop: Workshop) -> Slot:
+    argument = Argument(
+        name=shape.name or parameter.name,
+        wire_name=parameter.name,
+        location=parameter.location,
+        required=parameter.required,
+        style=parameter.style,
+        explode=parameter.explode,
+        allow_reserved=parameter.allow_reserved,
+        multi_segment=parameter.multi_segment or shape.multi_segment,
+        media_type=parameter.media_type,
+    )
+    is_hidden = shape.hide or (parameter.location in ("header", "cookie") and not shape.expose)
+    if is_hidden or shape.fixed is not None:
+        argument = shop.withheld(argument, schema, shape, parameter.at)
+    if parameter.deprecated:
+        schema = located({**schema, "deprecated": True}, schema.at)
+    return Slot(argument, schema, parameter.examples)
+
+
+def _same_place(credential: Credential, location: str, name: str) -> bool:
+    if location == "header":
+        return credential.location == location and credential.name.lower() == name.lower()
+    return (credential.location, credential.name) == (location, name)
+
+
+def _is_sent_by_scheme(credential: Credential, operation: Operation) -> bool:
+    return any(credential.key == other.key for each in operation.security for other in each)

@@ -1,0 +1,72 @@
+"""What parameters and body fields have in common on their way to being arguments."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from pytest_toolspec.settings import Settings
+from pytest_toolspec.spec.locations import Location, Node, Schema, located
+from pytest_toolspec.spec.model import Credential
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.tools.cleaning import Cleaner
+from pytest_toolspec.tools.model import Argument, BodyFormat
+from pytest_toolspec.tools.selection import misuse
+from pytest_toolspec.tools.shaping import Shape
+from pytest_toolspec.values import JsonObject
+
+
+class Slot(NamedTuple):
+    """An argument with its schema and the spec's examples for it."""
+
+    argument: Argument
+    schema: JsonObject
+    examples: tuple[Node, ...] = ()
+
+
+class Signature(NamedTuple):
+    slots: list[Slot]
+    credentials: list[Credential]
+    body: BodyFormat | None = None
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What the tools of one spec are made with."""
+
+    spec: Spec
+    settings: Settings
+    cleaner: Cleaner
+    _cleaned: dict[int, Schema] = field(default_factory=dict)
+
+    def schema(self, written: Schema, shape: Shape) -> Schema:
+        """The cleaned schema of a parameter or body, or the one that replaces it."""
+        if shape.schema is not None:
+            return self.override(shape, written.at or self.spec.root.at)
+        # Most parameters are shared components, and need cleaning only once.
+        if id(written) not in self._cleaned:
+            self._cleaned[id(written)] = self.cleaner.clean(written)
+        return self._cleaned[id(written)]
+
+    def override(self, shape: Shape, at: Location) -> Schema:
+        return self.cleaner.clean(self.spec.translate(Node(shape.schema, at)))
+
+    def described(self, schema: Schema, description: str) -> Schema:
+        if not description:
+            return schema
+        own = schema.get("description") or self.cleaner.table.target(schema).get("description", "")
+        text = description if own.strip() in description else f"{description}\n\n{own}"
+        return located({**schema, "description": own if description in own else text}, schema.at)
+
+    def withheld(
+        self, argument: Argument, schema: JsonObject, shape: Shape, at: Location
+    ) -> Argument:
+        """The argument with a supplier other than the model."""
+        if shape.fixed is not None:
+            return replace(argument, supplier="fixed", value=shape.fixed)
+        whole = {**self.cleaner.table.target(schema), **schema}
+        only = whole["enum"][0] if len(whole.get("enum", ())) == 1 else whole.get("const")
+        if argument.required and (value := whole.get("default", only)) is not None:
+            return replace(argument, supplier="default", value=value)
+        if argument.required and argument.location not in ("header", "cookie"):
+            reason = f"{argument.wire_name!r} is required, so hiding it needs a value in 'fixed'"
+            raise misuse(reason, self.spec, at)
+        return replace(argument, supplier="caller")
