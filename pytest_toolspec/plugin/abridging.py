@@ -7,13 +7,12 @@ from typing import Any
 
 import pytest
 
-from pytest_toolspec.plugin.wording import first_few
+from pytest_toolspec.plugin.wording import ALWAYS_IN_FULL, first_few
 from pytest_toolspec.reports.model import Result
 from pytest_toolspec.reports.verdict import findings_of
 
-_ALWAYS_IN_FULL = 20
 _OF_A_CAUSE = 3
-_OF_A_CHECK = 6
+_OF_A_CHECK = 4
 
 
 class _Headline(str):
@@ -45,7 +44,7 @@ def abridged(
     failed = {report.nodeid: report for report in kept.get("failed", ())}
     # In an order of their own, so that the same ones are shown under xdist.
     ours = shown = sorted(failed.keys() & results.keys(), key=lambda id: (_place(results[id]), id))
-    if not in_full and len(ours) > _ALWAYS_IN_FULL:
+    if not in_full and len(ours) > ALWAYS_IN_FULL:
         shown = first_few(shown, lambda id: _causes(results[id]), _OF_A_CAUSE)
         shown = first_few(shown, lambda id: results[id].check, _OF_A_CHECK)
     if ours:

@@ -1,6 +1,6 @@
 """Running the static checks and the fuzzer on one toolset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from functools import partial
 
 from pytest_toolspec.checks.checker import Checker
@@ -18,9 +18,12 @@ class Examiner:
         self.checker = Checker(toolset, plan.hooked("pytest_toolspec_checks"))
         self._plan = plan
 
-    def cases(self, tool: str | None) -> Iterator[Case]:
+    def cases(self, tool: str | None, named: Container[tuple[str, ...]] = ()) -> Iterator[Case]:
+        """Those that apply, and those `named`: a mended fault may leave nothing to look at."""
         examined = None if tool is None else self.toolset[tool]
         checks = self.checker.applicable(examined)
+        if tool and named:
+            checks = [*checks, *(each for each in self.needless(tool) if (tool, each) in named)]
         if examined and self.toolset.settings.examples and self.checker.is_on("fuzz", examined):
             checks = [*checks, "fuzz"]
         return (

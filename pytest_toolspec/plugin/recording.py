@@ -1,7 +1,7 @@
 """Gathers the results of a run, from xdist's workers too, and tells them at the end."""
 
 from collections import Counter, defaultdict
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from pytest_toolspec.plugin.abridging import abridged
 from pytest_toolspec.plugin.collecting import CARRIED, RESULT, Collecting
 from pytest_toolspec.plugin.nodes import Check
 from pytest_toolspec.plugin.plan import SEED_KEY, Plan
+from pytest_toolspec.plugin.scope import Subject
 from pytest_toolspec.plugin.summary import summary
 from pytest_toolspec.plugin.wording import one_line
 from pytest_toolspec.reports.model import Result, Run, SpecRecord, pack, unpack
@@ -30,6 +31,8 @@ class _Collected:
     specs: tuple[SpecRecord, ...] = ()
     selected: int = 0
     in_other_shards: int = 0
+    without_checks: bool = False
+    """Whether a subject that could be read gave nothing to check."""
     needless: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     """`Suite.needless`, for each subject of which no case was left out."""
 
@@ -46,11 +49,11 @@ class Recording:
         self._annotations: list[str] = []
         self._troubles: list[str] = []
 
-    def pytest_report_header(self) -> str:
-        settings = self._plan.settings(self._plan.scope.subjects[0])
-        labels = ", ".join(subject.label for subject in self._plan.scope.subjects)
-        fuzzing = f"; seed {settings.seed}" if settings.examples and self._plan.scope.specs else ""
-        return one_line(f"toolspec: {labels}; for {', '.join(settings.targets)}{fuzzing}")
+    def pytest_report_header(self) -> list[str]:
+        alike: dict[str, list[str]] = defaultdict(list)
+        for subject in self._plan.scope.subjects:
+            alike[_manner(subject, self._plan)].append(subject.label)
+        return [one_line(f"toolspec: {', '.join(labels)}{how}") for how, labels in alike.items()]
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
@@ -64,6 +67,7 @@ class Recording:
             specs=tuple(suite.record for suite in suites),
             selected=selected.total(),
             in_other_shards=self._collecting.in_other_shards,
+            without_checks=any(not (suite.cases or suite.record.problem) for suite in suites),
             needless={suite.record.path: suite.needless for suite in whole},
         )
         if hasattr(self._config, "workeroutput"):
@@ -104,6 +108,7 @@ class Recording:
             self._annotations = publish(self._run, self._plan.reports, self._plan.folder)
         except SpecError as error:
             self._troubles.append(str(error))
+        self._troubles += self._idle_corpora(self._run)
         if self._troubles:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
 
@@ -117,7 +122,7 @@ class Recording:
             yield
         if unlisted and not terminal.no_summary:
             terminal.write_line(f"and {counted(unlisted, 'more failure')} (-v lists all)")
-        if self._run and self._results and not terminal.no_summary:
+        if self._run and self._has_news(self._run) and not terminal.no_summary:
             terminal.write_sep("=", "toolspec")
             for text, markup in summary(self._run, in_full=in_full):
                 terminal.write_line(text, **({markup: True} if markup else {}))
@@ -125,6 +130,10 @@ class Recording:
             terminal.write_line(one_line(f"ERROR: {trouble}"), red=True)
         for annotation in self._annotations:
             terminal.write_line(annotation)
+
+    def _has_news(self, run: Run) -> bool:
+        """A run in which `-k` chose only the user's own tests has none."""
+        return bool(run.results or self._collected.without_checks)
 
     def _with_updates(self, run: Run) -> Run:
         """Bring baselines and corpora up to date, and note what was done. Raises SpecError."""
@@ -146,7 +155,23 @@ class Recording:
         specs = [replace(spec, notes=spec.notes + notes.get(spec.path, ())) for spec in run.specs]
         return replace(run, specs=tuple(specs))
 
+    def _idle_corpora(self, run: Run) -> Iterator[str]:
+        """Those of which every spec was skipped. For shards, it is their merge that can tell."""
+        for corpus in self._plan.scope.subjects:
+            if corpus.option == "toolspec_corpus" and not run.shard:
+                outcomes = {result.outcome for result in run.results if result.spec == corpus.label}
+                if outcomes == {"skipped"}:
+                    yield f"no spec of {corpus.label} was checked, which proves nothing."
+
     def _why_cut_short(self, session: pytest.Session) -> str:
         if unrun := self._collected.selected - len(self._results):
             return f"{counted(unrun, 'check')} did not run" if unrun > 0 else "a worker was lost"
         return ""
+
+
+def _manner(subject: Subject, plan: Plan) -> str:
+    if subject.option == "toolspec_corpus":
+        return ""
+    settings = plan.settings(subject)
+    fuzzed = settings.examples and subject.option == "toolspec"
+    return f"; for {', '.join(settings.targets)}" + (f"; seed {settings.seed}" if fuzzed else "")

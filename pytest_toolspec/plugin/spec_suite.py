@@ -1,5 +1,6 @@
 """The cases of a spec: each check that applies to a tool, and those of the gate."""
 
+import os
 from dataclasses import replace
 
 from pytest_toolspec.plugin.cases import Case, Observed, Suite
@@ -21,7 +22,8 @@ def open_spec(subject: Subject, plan: Plan) -> Suite:
             return deleted
     examiner = Examiner(plan.toolset(subject), plan)
     tools = [None, *(tool.name for tool in examiner.toolset)]
-    cases = [case for tool in tools for case in examiner.cases(tool)]
+    named = {names for names in subject.wanted if len(names) == 2}
+    cases = [case for tool in tools for case in examiner.cases(tool, named)]
     suite = Suite(_record(examiner.toolset, subject, plan), cases)
     if settings.baseline:
         suite = replace(suite, needless={tool or "": examiner.needless(tool) for tool in tools})
@@ -46,7 +48,7 @@ def _record(toolset: Toolset, subject: Subject, plan: Plan) -> SpecRecord:
     target = toolset.settings.targets[0]
 
     def record(name: str, operation: str) -> ToolRecord:
-        if not plan.reports:
+        if not (plan.reports or "GITHUB_STEP_SUMMARY" in os.environ):
             return ToolRecord(name=name, operation=operation)
         definition = toolset.definition(name, target)
         tokens = estimate_tokens(definition)

@@ -1,12 +1,10 @@
 """Switches the plugin on, for a run that has something to check."""
 
-import gc
-from functools import partial
-
 import pytest
 
 from pytest_toolspec.errors import SettingsError, SpecError
 from pytest_toolspec.plugin import arguments
+from pytest_toolspec.plugin.garbage import Garbage
 from pytest_toolspec.plugin.scope import Scope, find_scope, spelled
 from pytest_toolspec.plugin.stash import PLAN
 
@@ -27,9 +25,7 @@ def start(config: pytest.Config) -> None:
 
 def _register(config: pytest.Config, scope: Scope) -> None:
     if scope.subjects and not scope.test_paths:
-        # A spec is a million objects that never die, and looking them over took a fifth of a run.
-        config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
-        gc.set_threshold(50_000, 50, 100)
+        config.pluginmanager.register(Garbage(config), "toolspec-garbage")
     # Imported only now: settings that list no spec must not slow a project's other tests.
     from pytest_toolspec.plugin.collecting import Collecting
     from pytest_toolspec.plugin.plan import make_plan

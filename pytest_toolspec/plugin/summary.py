@@ -1,16 +1,17 @@
 """The closing summary: each spec, the findings by check and cause, and what fuzzing did."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pytest_toolspec.findings import Severity
-from pytest_toolspec.plugin.wording import first_few, one_line, place
-from pytest_toolspec.reports.model import Result, Run, SpecRecord
-from pytest_toolspec.reports.verdict import Reported, by_cause, counted, reported, verdict_of
+from pytest_toolspec.findings import Finding, Severity
+from pytest_toolspec.plugin.wording import ALWAYS_IN_FULL, one_line, place
+from pytest_toolspec.reports.model import Run, SpecRecord
+from pytest_toolspec.reports.verdict import by_cause, counted, reported, verdict_of
 
-_FEW = 3
-_CAUSES_OF_A_CHECK = 5
+_NAMES = 3
+_FAULTS_OF_A_CAUSE = 2
+_CAUSES_OF_A_CHECK = 4
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 
 
@@ -22,27 +23,25 @@ class Line(NamedTuple):
 def summary(run: Run, *, in_full: bool) -> Iterator[Line]:
     for spec in run.specs:
         yield from _spec(spec)
-    yield from _fuzzing(run, in_full)
-    by_check: dict[tuple[Severity, str], list[list[Reported]]] = defaultdict(list)
+    yield from _fuzzing(run)
+    yield from _skips(run, in_full)
     unread = {spec.path for spec in run.specs if spec.problem}
-    for group in by_cause(entry for entry in reported(run) if entry.spec not in unread):
-        by_check[group[0].finding.severity, group[0].finding.check].append(group)
-    for (severity, check), groups in by_check.items():
+    entries = [entry for entry in reported(run) if entry.spec not in unread]
+    by_check: dict[tuple[Severity, str], list[list[Finding]]] = defaultdict(list)
+    for group in by_cause(entries):
+        findings = sorted((entry.finding for entry in group), key=_position)
+        by_check[findings[0].severity, findings[0].check].append(findings)
+    for (severity, check), causes in by_check.items():
         yield Line()
-        yield Line(f"{check}: {counted(sum(map(len, groups)), severity)}", _COLOURS[severity])
-        shown = groups if in_full else groups[:_CAUSES_OF_A_CHECK]
-        for group in shown:
-            yield from _cause(group, in_full)
-        if rest := groups[len(shown) :]:
-            more = f"{sum(map(len, rest)):,} more, of {counted(len(rest), 'other cause')}"
-            yield Line(f"  and {more} (-v lists all)")
+        yield Line(f"{check}: {counted(sum(map(len, causes)), severity)}", _COLOURS[severity])
+        yield from _causes(causes, in_full or len(entries) <= ALWAYS_IN_FULL)
     verdict = verdict_of(run)
     yield Line()
     yield Line(one_line(" ".join([verdict.summary, *verdict.gaps])), "bold")
 
 
 def _spec(spec: SpecRecord) -> Iterator[Line]:
-    facts = "not checked" if spec.problem else counted(len(spec.tools), "tool")
+    facts = "not checked" if spec.problem else counted(len(spec.tools), spec.unit)
     if spec.operations:
         facts += f" from {counted(spec.operations, 'operation')}"
     if spec.converter:
@@ -56,27 +55,43 @@ def _spec(spec: SpecRecord) -> Iterator[Line]:
     yield from (Line("  " + one_line(note)) for note in spec.notes)
 
 
-def _cause(group: Sequence[Reported], in_full: bool) -> Iterator[Line]:
-    """One finding stands for itself. Several are headed by their cause."""
-    findings = [entry.finding for entry in group]
-    indent, shown = "  ", findings
-    if len(findings) > 1:
-        indent = "    "
-        yield Line(
-            "  " + one_line(f"{len(findings):,} x {findings[0].cause or findings[0].message}")
-        )
-        shown = findings if in_full else first_few(findings, place, 1)[:_FEW]
-    for finding in shown:
-        tool = f"({finding.tool})" if finding.tool and finding.tool not in finding.message else ""
-        yield Line(indent + one_line(" ".join([place(finding), finding.message, tool])))
-    if left_out := len(findings) - len(shown):
+def _causes(causes: Sequence[Sequence[Finding]], in_full: bool) -> Iterator[Line]:
+    shown = causes if in_full else causes[:_CAUSES_OF_A_CHECK]
+    fixes_told = {""}
+    for findings in shown:
+        yield from _cause(findings, in_full)
+        # The fix of a lone error stands in its failure, just above.
+        if len(findings) > 1 or findings[0].severity == Severity.WARNING:
+            fixes = Counter(finding.fix for finding in findings)
+            [(fix, count)] = fixes.most_common(1)
+            if fix not in fixes_told:
+                fixes_told.add(fix)
+                share = "" if count == len(findings) else f" for {count:,} of them"
+                yield Line(f"    fix{share}: {one_line(fix)}")
+    if rest := causes[len(shown) :]:
+        more = f"{sum(map(len, rest)):,} more, of {counted(len(rest), 'other cause')}"
+        yield Line(f"  and {more} (-v lists all)")
+
+
+def _cause(findings: Sequence[Finding], in_full: bool) -> Iterator[Line]:
+    """A line for each fault, with the tools that share it. Several are headed by their cause."""
+    faults: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        faults[place(finding), finding.message].append(finding)
+    shown, indent = list(faults.values())[: None if in_full else _FAULTS_OF_A_CAUSE], "  "
+    if len(faults) > 1:
+        yield Line(indent + one_line(f"{len(findings):,} x {findings[0].cause}"))
+        indent *= 2
+    for alike in shown:
+        first, tools = alike[0], [finding.tool for finding in alike if finding.tool]
+        evident = not tools or (len(tools) == 1 and tools[0] in first.message.replace("/", "_"))
+        named = "" if evident else f"({_listed(tools, in_full)})"
+        yield Line(indent + one_line(" ".join([place(first), first.message, named])))
+    if left_out := len(findings) - sum(map(len, shown)):
         yield Line(f"{indent}and {left_out:,} more")
-    # The fix of a lone error stands in its failure, just above.
-    if findings[0].fix and (len(findings) > 1 or findings[0].severity == Severity.WARNING):
-        yield Line("    fix: " + one_line(findings[0].fix))
 
 
-def _fuzzing(run: Run, in_full: bool) -> Iterator[Line]:
+def _fuzzing(run: Run) -> Iterator[Line]:
     results = [result for result in run.results if result.check == "fuzz"]
     if fuzzed := [result for result in results if result.outcome != "skipped"]:
         counts = [
@@ -85,12 +100,28 @@ def _fuzzing(run: Run, in_full: bool) -> Iterator[Line]:
             counted(len({habit for result in fuzzed for habit in result.habits}), "habit"),
         ]
         yield Line(f"Fuzzed {counted(len(fuzzed), 'tool')}: {', '.join(counts)}, seed {run.seed}.")
-    skipped: dict[tuple[str, str], list[Result]] = defaultdict(list)
+
+
+def _skips(run: Run, in_full: bool) -> Iterator[Line]:
+    skipped: dict[tuple[str, str], list[str]] = defaultdict(list)
     for result in run.results:
         if result.outcome == "skipped":
-            skipped["fuzzed" if result.check == "fuzz" else "checked", result.reason].append(result)
-    for (verb, reason), alike in skipped.items():
-        names = list(dict.fromkeys(result.tool or result.check for result in alike))
-        shown = names if in_full else names[: _FEW * _FEW]
-        more = f" and {len(names) - len(shown):,} more" if shown != names else ""
-        yield Line(one_line(f"Not {verb}: {', '.join(shown)}{more}: {reason}"), "yellow")
+            verb = "fuzzed" if result.check == "fuzz" else "checked"
+            skipped[verb, result.reason].append(result.tool or result.check)
+    groups = list(skipped.items())
+    shown = groups if in_full else groups[:ALWAYS_IN_FULL]
+    for (verb, reason), names in shown:
+        listed = _listed(names, in_full or len(names) <= ALWAYS_IN_FULL)
+        yield Line(one_line(f"Not {verb}: {listed}: {reason}"), "yellow")
+    if rest := sum(len(names) for _, names in groups[len(shown) :]):
+        yield Line(f"And {rest:,} more skipped (-v lists all).", "yellow")
+
+
+def _listed(names: Sequence[str], in_full: bool) -> str:
+    names = list(dict.fromkeys(names))
+    shown = names if in_full else names[:_NAMES]
+    return ", ".join(shown) + (f" and {len(names) - len(shown):,} more" if shown != names else "")
+
+
+def _position(finding: Finding) -> tuple[str, int]:
+    return finding.file or "", finding.line or 0

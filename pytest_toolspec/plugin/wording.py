@@ -11,6 +11,9 @@ from pytest_toolspec.reports.model import Result
 from pytest_toolspec.reports.verdict import counted, findings_of
 from pytest_toolspec.values import shorten
 
+ALWAYS_IN_FULL = 20
+"""Up to this many failures or findings, none is left out."""
+
 _T = TypeVar("_T")
 _OF_A_CAUSE = 3
 _FINDINGS_IN_A_FAILURE = 10
