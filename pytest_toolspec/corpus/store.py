@@ -28,7 +28,7 @@ def find(name: str, pin: Pin, corpus_folder: Path) -> Copy | None:
         if not (entry := corpus_folder / pin.path).is_file():
             raise SpecError("is not a file", str(entry))
         return Copy(entry, None)
-    copies = [copy for copy in _places(name, pin) if copy.entry.is_file()]
+    copies = copies_of(name, pin)
     for copy in copies:
         if has_checksum(*copy, pin.sha256):
             return copy
@@ -36,6 +36,11 @@ def find(name: str, pin: Pin, corpus_folder: Path) -> Copy | None:
         reason = "differs from the pinned sha256. `toolspec corpus fetch` gets a true copy."
         raise SpecError(reason, str(copies[0].entry))
     return None
+
+
+def copies_of(name: str, pin: Pin) -> list[Copy]:
+    """The copies of a remote spec, true or not."""
+    return [copy for copy in _places(name, pin) if copy.entry.is_file()]
 
 
 def fetch(name: str, pin: Pin, corpus_folder: Path) -> tuple[Pin, Contents]:

@@ -1,70 +1,104 @@
-"""Changing pins in a corpus file, with its comments and layout left as they are."""
+"""Changing pins in a corpus file, with its comments and layout left as they are.
 
-from collections.abc import Mapping
+tomlkit is given one table at a time, since it misplaces keys among tables that are out of order.
+"""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 import tomlkit
-from tomlkit.items import Comment, Item, Table, Whitespace
+from tomlkit.exceptions import TOMLKitError
 
 from pytest_toolspec.corpus.model import VERSION, Pin
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_text, write_atomically
-from pytest_toolspec.values import Json, JsonObject
+from pytest_toolspec.values import JsonObject
 
-_INLINE_DEPTH = 3
-"""Below a spec's table, `expected.targets.anthropic` and its like stand on one line."""
+_Keys = tuple[str, ...]
+
+
+class _Section(NamedTuple):
+    keys: _Keys
+    header: str
+    """With the comments and blank lines above it."""
+    body: str
 
 
 def write_pins(path: Path, pins: Mapping[str, Pin]) -> None:
     """Add or replace `pins`, and keep every other entry. Raises SpecError."""
-    text = read_text(path) if path.exists() else f"version = {VERSION}\n"
-    document = tomlkit.parse(text.replace("\r\n", "\n").removesuffix("\n") + "\n")
-    specs = document.setdefault("specs", tomlkit.table(is_super_table=True))
-    for name, pin in pins.items():
-        table = specs.setdefault(name, {})
-        # Comments at the end of an entry introduce the next one, and must stay at the end.
-        ending = _take_ending(table)
-        _assign(table, msgspec.to_builtins(pin), depth=1)
-        for item in ending:
-            _last_table(table).raw_append(None, item)
-    line_end = "\r\n" if "\r\n" in text else "\n"
+    old = read_text(path) if path.exists() else f"version = {VERSION}\n"
+    new = _edited(old.replace("\r\n", "\n").removesuffix("\n") + "\n", pins)
+    if new is None:
+        reason = "cannot be updated in this layout. Write each pin as a [specs.NAME] table."
+        raise SpecError(reason, str(path))
     try:
-        write_atomically(path, tomlkit.dumps(document).replace("\n", line_end))
+        write_atomically(path, new.replace("\n", "\r\n") if "\r\n" in old else new)
     except OSError as error:
         raise SpecError(f"cannot be written: {error.strerror}", str(path)) from None
 
 
-def _assign(table: Any, values: JsonObject, depth: int) -> None:
-    for key in [key for key in table if key not in values]:
+def _edited(text: str, pins: Mapping[str, Pin]) -> str | None:
+    """None unless the result reads back as intended."""
+    with suppress(TOMLKitError, tomllib.TOMLDecodeError, msgspec.ValidationError):
+        sections = list(_sections(text))
+        for name, pin in pins.items():
+            for keys, values in _tables(name, pin):
+                _assign(sections, keys, values)
+        text = "".join(section.header + section.body for section in sections)
+        written = tomllib.loads(text)["specs"]
+        expected = {name: msgspec.convert(written[name], Pin).expected for name in pins}
+        if expected == {name: pin.expected for name, pin in pins.items()}:
+            return text
+    return None
+
+
+def _sections(text: str) -> Iterator[_Section]:
+    keys, header, body, above = _Keys(), "", "", ""
+    for line in re.findall(r".*\n", text):
+        if match := re.fullmatch(r"""\s*\[([\w."' -]+)\]\s*(#.*\s)?""", line):
+            yield _Section(keys, header, body)
+            keys = tuple(
+                key.strip("\"'") for key in re.findall(r"""".*?"|'.*?'|[\w-]+""", match[1])
+            )
+            header, body, above = above + line, "", ""
+        elif line.lstrip()[:1] in ("", "#"):
+            above += line
+        else:
+            body, above = body + above + line, ""
+    yield _Section(keys, header, body + above)
+
+
+def _tables(name: str, pin: Pin) -> Iterator[tuple[_Keys, JsonObject]]:
+    source = msgspec.to_builtins(pin)
+    source.pop("settings", None)
+    expected = source.pop("expected")
+    inner = {key: expected.pop(key, {}) for key in ("findings", "targets")}
+    yield ("specs", name), source
+    yield ("specs", name, "expected"), expected
+    yield from ((("specs", name, "expected", key), values) for key, values in inner.items())
+
+
+def _assign(sections: list[_Section], keys: _Keys, values: JsonObject) -> None:
+    if not any(section.keys == keys for section in sections):
+        own = [index for index, section in enumerate(sections, 1) if section.keys[:2] == keys[:2]]
+        header = f"\n[{tomlkit.key(keys).as_string()}]\n"
+        sections.insert(max(own, default=len(sections)), _Section(keys, header, ""))
+    index = [section.keys for section in sections].index(keys)
+    table = tomlkit.parse(sections[index].body)
+    for key in table.keys() - values.keys() - {"settings"}:
         del table[key]
     for key, value in values.items():
-        if key == "settings" or table.get(key) == value:
-            continue
-        if isinstance(value, dict) and depth < _INLINE_DEPTH:
-            _assign(table.setdefault(key, {}), value, depth + 1)
-        else:
-            table[key] = _item(value)
+        if table.get(key) != value:
+            table[key] = _inline(value) if isinstance(value, dict) else value
+    sections[index] = sections[index]._replace(body=table.as_string())
 
 
-def _item(value: Json) -> Item:
-    if not isinstance(value, dict):
-        return tomlkit.item(str(value) if isinstance(value, str) else int(value))
+def _inline(values: JsonObject) -> object:
     inline = tomlkit.inline_table()
-    inline.update(value)
+    inline.update(values)
     return inline
-
-
-def _take_ending(table: Any) -> list[Item]:
-    if not isinstance(table, Table):
-        return []
-    body, ending = _last_table(table).value.body, list[Item]()
-    while body and isinstance(body[-1][1], Comment | Whitespace):
-        ending.insert(0, body.pop()[1])
-    return ending
-
-
-def _last_table(table: Table) -> Table:
-    inner = [item for _, item in table.value.body if isinstance(item, Table)]
-    return _last_table(inner[-1]) if inner else table

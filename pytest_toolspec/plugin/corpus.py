@@ -11,6 +11,7 @@ from pytest_toolspec.corpus.model import Corpus, Pin
 from pytest_toolspec.corpus.pinning import current_pin
 from pytest_toolspec.corpus.reading import read_corpus
 from pytest_toolspec.corpus.results import drift
+from pytest_toolspec.corpus.store import copies_of
 from pytest_toolspec.corpus.writing import write_pins
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.findings import Finding, Severity
@@ -34,6 +35,9 @@ def open_corpus(subject: Subject, plan: Plan) -> Suite:
     corpus = read_corpus(Path(subject.source))
     if not corpus.pins:
         raise SpecError("pins no spec. Add one with `toolspec corpus add`.", subject.label)
+    # One shard may be dealt only specs that are not at hand, but all of them must not pass so.
+    if plan.shard and not any(p.is_local or copies_of(n, p) for n, p in corpus.pins.items()):
+        raise SpecError(f"none of its specs is at hand. {_how_to_get(corpus)}", subject.label)
     update, require = (
         bool(options.read(plan.config, name)[0])
         for name in ("toolspec_corpus_update", "toolspec_corpus_require")
@@ -76,8 +80,7 @@ def _compare(corpus: Corpus, name: str, *, update: bool, require: bool) -> Obser
     except SpecError as error:
         return failure(f"{name} cannot be checked: {error}", "A spec cannot be checked.")
     if pin is None:
-        fetch = shlex.join(["toolspec", "corpus", "fetch", corpus.path.as_posix()])
-        remedy = f"Run `{fetch}`, or set TOOLSPEC_CORPUS_DIR."
+        remedy = _how_to_get(corpus)
         if require:
             return failure(f"{name} is not at hand", "A spec is not at hand.", remedy)
         return Observed(outcome="skipped", reason=f"not at hand. {remedy}")
@@ -91,6 +94,11 @@ def _compare(corpus: Corpus, name: str, *, update: bool, require: bool) -> Obser
         "If the change is meant, accept it with --toolspec-corpus-update.",
         "\n".join(changes) if len(changes) > 1 else "",
     )
+
+
+def _how_to_get(corpus: Corpus) -> str:
+    command = shlex.join(["toolspec", "corpus", "fetch", corpus.path.as_posix()])
+    return f"Run `{command}`, or set TOOLSPEC_CORPUS_DIR."
 
 
 def _in_brief(changes: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ def defuse(text: str) -> str:
 def annotations(run: Run) -> list[str]:
     """Workflow commands, a line each, for as many findings as GitHub shows."""
     alerts = _varied(alerts_of(run))
-    lines = []
+    lines: list[str] = []
     for severity in Severity:
         of_level = [alert for alert in alerts if alert.finding.severity == severity]
         lines += map(_annotation, of_level[:_ANNOTATIONS_PER_LEVEL])

@@ -17,7 +17,7 @@ VERSION = 1
 
 def render(run: Run) -> str:
     verdict = verdict_of(run)
-    report = {
+    report: JsonObject = {
         "version": VERSION,
         "verdict": verdict.status,
         "summary": " ".join([verdict.summary, *verdict.gaps]),

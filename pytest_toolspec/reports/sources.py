@@ -46,7 +46,8 @@ def _source(file: str, folder: Path, findings: Sequence[Finding]) -> Source:
     work_trees = [up for up in (folder, *folder.parents, *path.parents) if (up / ".git").exists()]
     checkouts = [Path(os.environ[v]).resolve() for v in _CHECKOUT_VARIABLES if os.environ.get(v)]
     root = next((up for up in (*work_trees, *checkouts, folder) if path.is_relative_to(up)), None)
-    return Source(path=root and path.relative_to(root).as_posix(), lines=_lines(path, findings))
+    relative = path.relative_to(root).as_posix() if root else None
+    return Source(path=relative, lines=_lines(path, findings))
 
 
 def _lines(path: Path, findings: Sequence[Finding]) -> dict[int, str]:

@@ -116,22 +116,31 @@ def test_findings_come_and_go_in_place():
 @pytest.mark.parametrize(
     "text",
     [
-        'version = 1\n[specs]\nfirst = {path = "pets.json"}\n',
-        'version = 1\nspecs.first.path = "pets.json"\n',
+        'version = 1\n[ specs . "first" ] # ours\npath = "pets.json"\nsettings.body = "flat"',
         'version = 1\n[specs.first]\npath = "pets.json"\n[settings]\n[specs.b]\npath = "b"',
         'version = 1\n[specs.first]\npath = "pets.json"\n[specs.b]\npath = "b"\n'
         "[specs.first.settings]\n",
     ],
-    ids=["inline", "dotted", "interrupted", "scattered"],
+    ids=["spaced", "interrupted", "scattered"],
 )
-def test_any_layout_of_toml_can_be_updated(text):
+def test_tables_in_any_order_can_be_updated(text):
     write(Path(), {"pets.json": PETS, "corpus.toml": text})
 
     update("first")
     add("more", "--path=pets.json")
 
     pins = read_corpus(FILE).pins
-    assert pins["first"] == pins["more"]
+    assert pins["first"].expected == pins["more"].expected
+
+
+@pytest.mark.parametrize("pin", ['specs.a = {path = "a.json"}', 'specs.a.path = "a.json"'])
+def test_a_pin_with_no_table_of_its_own_is_refused_and_left_whole(pin):
+    write(Path(), {"a.json": PETS, "corpus.toml": (text := f"version = 1\n{pin}\n")})
+
+    with pytest.raises(SpecError, match=r"Write each pin as a \[specs\.NAME\] table"):
+        update("a")
+
+    assert FILE.read_text() == text
 
 
 def test_drift_names_each_thing_that_changed():

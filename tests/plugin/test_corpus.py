@@ -99,6 +99,15 @@ def test_a_run_that_checked_none_fails(project, corpus, more):
     assert (result.ret, report["verdict"]) == (pytest.ExitCode.TESTS_FAILED, "incomplete")
 
 
+def test_a_shard_fails_if_no_shard_can_check_anything(project, corpus):
+    corpus.write_text(f"version = 1\n{REMOTE}")
+
+    result = project.run(CORPUS, "--toolspec-shard=1/2")
+
+    assert result.ret == pytest.ExitCode.INTERRUPTED
+    result.stdout.fnmatch_lines(["corpus.toml: none of its specs is at hand*"])
+
+
 def test_a_corpus_with_no_pin_is_an_error(project):
     project.write("corpus.toml", "version = 1")
 

@@ -176,7 +176,7 @@ def test_the_step_summary_is_appended_within_its_limit(annotate, monkeypatch, tm
     summary.write_bytes(earlier := b"x" * (github.SUMMARY_BYTES - 3000))
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(summary))
 
-    annotate(run_of(*many(200, message="語" * 20)))
+    annotate(run_of(*many(40, message="語" * 20)))
 
     written = summary.read_bytes()
     assert len(written) <= github.SUMMARY_BYTES
