@@ -1,0 +1,61 @@
+"""Cutting a result to size. JSON stays JSON, and says what it lacks."""
+
+import json
+from bisect import bisect_left
+from itertools import islice
+
+from pytest_toolspec.values import Json, compact, shorten
+
+SMALLEST_CAP = 100
+_CHARACTERS_PER_ITEM = 100
+_NOTES = 5
+
+
+def capped(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    try:
+        return _capped_json(json.loads(text), limit, len(text))
+    except (ValueError, RecursionError):
+        note = f"\n[cut from {len(text)} characters]"
+        return text[: max(0, limit - len(note))] + note
+
+
+def _capped_json(value: Json, limit: int, size: int) -> str:
+    if len(whole := _written(value)) <= limit:
+        return whole
+
+    def at(level: int) -> str:
+        notes: dict[str, str] = {}
+        kept = _cut(value, level, "$", notes)
+        said = [f"{shorten(path)}: {note}" for path, note in islice(notes.items(), _NOTES)]
+        more = [f"and {len(notes) - _NOTES} more places"] if len(notes) > _NOTES else []
+        return _written({"cut": said + more, "result": kept})
+
+    # Doubling first keeps the work in proportion to the cap, not to the text.
+    level = 1
+    while len(at(level)) <= limit:
+        level *= 2
+    levels = range(level // 2, level)
+    level = levels.start + bisect_left(levels, True, key=lambda n: len(at(n)) > limit) - 1
+    return at(level) if level > 0 else compact({"cut": [f"all {size} characters"]})
+
+
+def _cut(value: Json, level: int, path: str, notes: dict[str, str]) -> Json:
+    """One level for all parts, so that a small field after a long list survives."""
+    if not isinstance(value, str | list | dict):
+        return value
+    count = -(-level // _CHARACTERS_PER_ITEM) if isinstance(value, list) else level
+    if len(value) > count:
+        unit = {str: "characters", list: "items", dict: "fields"}[type(value)]
+        notes.setdefault(path, f"kept {count} of {len(value)} {unit}")
+    if isinstance(value, dict):
+        return {k: _cut(v, level, f"{path}.{k}", notes) for k, v in islice(value.items(), count)}
+    if isinstance(value, list):
+        return [_cut(item, level, f"{path}[*]", notes) for item in value[:count]]
+    return value[:count]
+
+
+def _written(value: Json) -> str:
+    # Half of a surrogate pair can be sent on only as an escape.
+    return compact(value).encode(errors="backslashreplace").decode()

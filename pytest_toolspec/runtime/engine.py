@@ -1,0 +1,214 @@
+"""`Engine`: the tools that a model is offered, and the means to run its calls."""
+
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractAsyncContextManager
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar, overload
+
+from pytest_toolspec.calls.security import Credentials
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.providers.targets import ToolCall, ToolResult, get_target
+from pytest_toolspec.runtime.api import Api
+from pytest_toolspec.runtime.batches import (
+    PARALLEL,
+    Event,
+    aevents_of,
+    events_of,
+    require_limit,
+    run_batch,
+)
+from pytest_toolspec.runtime.checkpoints import Checkpoints
+from pytest_toolspec.runtime.executor import Executor
+from pytest_toolspec.runtime.functions import Function, Offer, offered
+from pytest_toolspec.runtime.messages import plain
+from pytest_toolspec.runtime.plans import Plan, PlanResult
+from pytest_toolspec.runtime.policies import Policy
+from pytest_toolspec.runtime.results import Outcome, Result
+from pytest_toolspec.runtime.scheduling import PlanRun, as_outcome, require_runnable
+from pytest_toolspec.runtime.transfer import Client
+from pytest_toolspec.runtime.waiting import AWAITING, BLOCKING, finish, wait_for
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import Json, JsonObject
+
+F = TypeVar("F", bound=Function)
+Calls = Iterable[tuple[str, Json] | tuple[str | None, str, Json]]
+"""Each is `(name, arguments)` or `(id, name, arguments)`."""
+
+
+class _Unsaid(str):
+    """A default that gives way to the target of a manifest."""
+
+
+_OPENAI = _Unsaid("openai")
+
+
+class Engine:
+    """Hands out one target's definitions, and runs the calls that a model writes for them.
+
+    Whatever goes wrong with a call is a result for the model to read, not an exception. Each
+    method that waits has an async twin, whose name starts with `a`.
+    """
+
+    def __init__(
+        self,
+        toolset: Toolset | None,
+        target: str = _OPENAI,
+        credentials: Credentials | None = None,
+        headers: Mapping[str, str] | None = None,
+        server: str | None = None,
+        client: Client | None = None,
+    ) -> None:
+        self._executor = Executor()
+        if toolset is not None:
+            self.add(toolset, credentials, headers, server, client)
+        self._target = get_target((self.toolset.target or target) if target is _OPENAI else target)
+
+    @property
+    def target(self) -> str:
+        return self._target.name
+
+    @property
+    def toolset(self) -> Toolset:
+        """All the tools together."""
+        return self._executor.toolset
+
+    @property
+    def toolsets(self) -> tuple[Toolset, ...]:
+        """One for each spec, manifest, function and plan, as `check` takes them."""
+        return tuple(self._executor.toolsets)
+
+    @property
+    def history(self) -> deque[Result]:
+        """The latest results, oldest first."""
+        return self._executor.history
+
+    def add(
+        self,
+        toolset: Toolset,
+        credentials: Credentials | None = None,
+        headers: Mapping[str, str] | None = None,
+        server: str | None = None,
+        client: Client | None = None,
+    ) -> None:
+        """Add tools, which share no credential with the rest. A name clash is a SettingsError."""
+        if not isinstance(toolset, Toolset):
+            makers = "load, Toolset.from_manifest or function_tools"
+            raise TypeError(f"expected a Toolset, from {makers}, not {type(toolset).__name__}")
+        self._executor.add(toolset, Api(toolset, credentials, headers, server, client))
+
+    @overload
+    def tool(self, function: F, /, **said: Any) -> F: ...
+    @overload
+    def tool(self, /, **said: Any) -> Callable[[F], F]: ...
+    def tool(self, function: Function | None = None, /, **said: Any) -> Function:
+        """A decorator that adds a function, sync or async.
+
+        `name`, `description` and `schema` replace what is read from the function. `safe=True`
+        says that it changes nothing, and `idempotent=True` that it may be repeated.
+        """
+        if function is None:
+            return partial(self.tool, **said)
+        self.add(offered(Offer(function=function, **said)))
+        return function
+
+    def add_plan(
+        self, plan: Plan, name: str, description: str, schema: JsonObject | None = None
+    ) -> None:
+        """Offer a plan as one tool. `schema` describes its inputs. Raises PlanError."""
+        schema = schema or {"type": "object", "properties": {}}
+        require_runnable(plan, self.toolset, dict.fromkeys(schema.get("required", ())))
+
+        async def run(**inputs: Json) -> Outcome:
+            return as_outcome(await self.arun_plan(plan, inputs))
+
+        self.tool(run, name=name, description=description, schema=schema)
+
+    def add_policy(self, policy: Policy, *tools: str) -> None:
+        """Apply a policy to the tools named (globs), or else to all, present and future."""
+        self._executor.add_policy(policy, tools)
+
+    def definitions(self, selection: Toolset | None = None) -> list[JsonObject]:
+        """The definitions of all tools, or of a router's selection."""
+        return (self.toolset if selection is None else selection).definitions(self.target)
+
+    def execute(self, name: str, arguments: Json = None) -> Result:
+        """Run one call. Its arguments are text or a mapping, in the engine's dialect."""
+        call = ToolCall(None, name, arguments)
+        return finish(self._executor.execute(call, self.target, BLOCKING))
+
+    async def aexecute(self, name: str, arguments: Json = None) -> Result:
+        return await self._execute(ToolCall(None, name, arguments))
+
+    def batch(self, calls: Calls, limit: int = PARALLEL) -> list[Result]:
+        """Run calls, at most `limit` at once. The results are in the order of the calls."""
+        return wait_for(self._batch(calls, limit)())
+
+    async def abatch(self, calls: Calls, limit: int = PARALLEL) -> list[Result]:
+        results: list[Result] = await self._batch(calls, limit)()
+        return results
+
+    def stream(self, calls: Calls, limit: int = PARALLEL) -> Iterator[Event]:
+        """Run a batch and tell of its progress. Closing the iterator drops the calls left."""
+        return events_of(self._batch(calls, limit))
+
+    def astream(
+        self, calls: Calls, limit: int = PARALLEL
+    ) -> AbstractAsyncContextManager[AsyncIterator[Event]]:
+        """For `async with engine.astream(calls) as events`."""
+        return aevents_of(self._batch(calls, limit))
+
+    def calls(self, message: Json) -> list[ToolCall]:
+        """The calls in a response, a message or a list of its parts, from an SDK or as data."""
+        return self._target.calls(plain(message))
+
+    def messages(self, results: Iterable[Result]) -> list[JsonObject]:
+        """Results in the provider's shape, to append to the conversation."""
+        answers = [ToolResult(ToolCall(r.id, r.name, None), r.ok, r.content) for r in results]
+        return self._target.results(answers)
+
+    def respond(self, message: Json, limit: int = PARALLEL) -> list[JsonObject]:
+        """Run the calls in a model's message, and give the messages that answer them."""
+        return self.messages(self.batch(self.calls(message), limit))
+
+    async def arespond(self, message: Json, limit: int = PARALLEL) -> list[JsonObject]:
+        return self.messages(await self.abatch(self.calls(message), limit))
+
+    def run_plan(
+        self,
+        plan: Plan,
+        inputs: Mapping[str, Json] | None = None,
+        *,
+        checkpoints: str | PathLike[str] | None = None,
+        run_id: str | None = None,
+        limit: int = PARALLEL,
+    ) -> PlanResult:
+        """Run a plan, or resume the run `run_id` of a `checkpoints` file. Raises PlanError."""
+        run = self.arun_plan(plan, inputs, checkpoints=checkpoints, run_id=run_id, limit=limit)
+        return wait_for(run)
+
+    async def arun_plan(
+        self,
+        plan: Plan,
+        inputs: Mapping[str, Json] | None = None,
+        *,
+        checkpoints: str | PathLike[str] | None = None,
+        run_id: str | None = None,
+        limit: int = PARALLEL,
+    ) -> PlanResult:
+        require_limit(limit)
+        require_runnable(plan, self.toolset, inputs or {})
+        if (checkpoints is None) != (run_id is None):
+            raise SettingsError("give checkpoints and run_id together")
+        store = None if checkpoints is None else Checkpoints(Path(checkpoints), str(run_id))
+        return await PlanRun(self._executor, plan, inputs or {}, store, limit).run()
+
+    async def _execute(self, call: ToolCall) -> Result:
+        return await self._executor.execute(call, self.target, AWAITING)
+
+    def _batch(self, calls: Calls, limit: int) -> Callable[..., Any]:
+        require_limit(limit)
+        asked = [ToolCall(*call) if len(call) == 3 else ToolCall(None, *call) for call in calls]
+        return partial(run_batch, self._execute, asked, limit)

@@ -1,0 +1,203 @@
+"""Python functions as tools. Each is described as an operation, and so treated like any other."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, fields
+from functools import partial
+from types import ModuleType
+from typing import Annotated, Any, get_type_hints
+
+import docstring_parser
+import pydantic
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core import to_json
+
+from pytest_toolspec.calls.casting import Call
+from pytest_toolspec.errors import CallRefused, Fault, SettingsError
+from pytest_toolspec.runtime.results import Job, Outcome, described
+from pytest_toolspec.runtime.waiting import Mode
+from pytest_toolspec.schemas import walk
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.toolset import Toolset, load
+from pytest_toolspec.values import JsonObject, copy_json, path_text
+
+Function = Callable[..., Any]
+Binder = Callable[[JsonObject], Callable[[], Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Offer:
+    """A function, and what is said of it outright."""
+
+    function: Function
+    name: str | None = None
+    description: str | None = None
+    schema: JsonObject | None = None
+    safe: bool = False
+    idempotent: bool = False
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FunctionTool(Tool):
+    bind: Binder = field(repr=False)
+
+    def prepare(self, call: Call) -> Job:
+        """Raises CallRefused."""
+        values: JsonObject = {}
+        for argument in self.offered:
+            if argument.name in call.arguments:
+                value = copy_json(call.arguments[argument.name])
+                values |= value if argument.location == "body" else {argument.wire_name: value}
+        try:
+            bound = self.bind(values)
+        except pydantic.ValidationError as error:
+            faults = (Fault(path_text(each["loc"]), each["msg"]) for each in error.errors())
+            raise CallRefused(self.name, faults) from None
+        except Exception as error:
+            raise CallRefused(self.name, [Fault("", described(error))]) from None
+        return Job(partial(_attempt, bound), lambda: values)
+
+
+async def _attempt(bound: Callable[[], Any], mode: Mode, timeout: float | None) -> Outcome:
+    try:
+        value = await mode.call(bound, timeout)
+        if isinstance(value, Outcome):
+            return value
+        if isinstance(value, str):
+            return Outcome(body=value) if value.strip() else Outcome(body=to_json(value).decode())
+        return Outcome(body=to_json(value, fallback=str, inf_nan_mode="strings").decode())
+    except TimeoutError:
+        heading = "The function timed out."
+        return Outcome(heading=heading, error="timeout", transient=True, unanswered=True)
+    except (Exception, SystemExit) as error:
+        heading = f"The function failed: {described(error)}"
+        transient = isinstance(error, ConnectionError)
+        return Outcome(heading=heading, error="exception", transient=transient)
+
+
+def function_tools(*sources: Function | ModuleType) -> Toolset:
+    """The tools of some functions, and of the public functions of some modules."""
+    return offered(*(Offer(function=each) for source in sources for each in _functions(source)))
+
+
+def _functions(source: Function | ModuleType) -> Iterator[Function]:
+    if not isinstance(source, ModuleType):
+        yield source
+        return
+    exported = getattr(source, "__all__", None)
+    found = (
+        value
+        for name, value in vars(source).items()
+        if inspect.isfunction(inspect.unwrap(value) if callable(value) else value)
+        and (value.__module__ == source.__name__ if exported is None else name in exported)
+        and not name.startswith("_")
+    )
+    yield from dict.fromkeys(found)
+
+
+def offered(*offers: Offer) -> Toolset:
+    """Raises SettingsError for a function that cannot be a tool."""
+    paths: JsonObject = {}
+    schemas: JsonObject = {}
+    binders = []
+    for index, offer in enumerate(offers):
+        name = offer.name or getattr(offer.function, "__name__", "<lambda>")
+        if name == "<lambda>":
+            raise SettingsError(f"{offer.function!r} has no name of its own; give it one")
+        if f"/{name}" in paths:
+            raise SettingsError(f"two functions are called {name!r}")
+        docstring = docstring_parser.parse(inspect.getdoc(_innermost(offer.function)) or "")
+        schema, bind = _signature(offer, name, docstring)
+        binders.append(bind)
+        description = offer.description or (docstring.description or "").strip()
+        operation: JsonObject = {"operationId": name, "description": description}
+        operation["responses"] = {"200": {"description": "What the function returns"}}
+        if schema.keys() - {"type", "properties", "title"} or schema.get("properties"):
+            home = f"#/components/schemas/arguments{index}"
+            schemas[f"arguments{index}"] = _moved(schema, home)
+            content = {"application/json": {"schema": {"$ref": home}}}
+            if schema.get("properties") or schema.get("additionalProperties") is not False:
+                operation["requestBody"] = {"required": True, "content": content}
+        method = "get" if offer.safe else "put" if offer.idempotent else "post"
+        paths[f"/{name}"] = {method: operation}
+    document = {
+        "openapi": "3.1.0",
+        "info": {"title": "Python functions", "version": "1"},
+        "servers": [{"url": "https://functions.invalid"}],
+        "paths": paths,
+        "components": {"schemas": schemas},
+    }
+    plain = load(document, body="flat")
+    tools = (
+        FunctionTool(**{each.name: getattr(tool, each.name) for each in fields(tool)}, bind=bind)
+        for tool, bind in zip(plain, binders, strict=True)
+    )
+    return Toolset(tools, plain.settings, plain.spec)
+
+
+def _innermost(function: Function) -> Function:
+    return _innermost(function.func) if isinstance(function, partial) else function
+
+
+def _moved(schema: JsonObject, home: str) -> JsonObject:
+    moved: JsonObject = {"type": "object", **copy_json(schema)}
+    for node in walk(moved):
+        mapping = node.get("discriminator", {}).get("mapping", {})
+        for holder, key in [(node, "$ref"), *((mapping, tag) for tag in mapping)]:
+            if str(holder.get(key)).startswith("#"):
+                holder[key] = home + holder[key][1:]
+    return moved
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title that repeats a name only costs tokens."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def _signature(
+    offer: Offer, name: str, docstring: docstring_parser.Docstring
+) -> tuple[JsonObject, Binder]:
+    function = offer.function
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        raise SettingsError(f"{name} is a generator; a tool must return its result")
+    if offer.schema is not None:
+        if offer.schema.get("type", "object") != "object":
+            raise SettingsError(f"the schema of {name} must be that of an object")
+        return offer.schema, lambda values: partial(function, **values)
+    notes = {each.arg_name: each.description for each in docstring.params if each.description}
+    # What a partial has bound, such as a connection, is not the model's to replace.
+    withheld = function.keywords if isinstance(function, partial) else {}
+    try:
+        hints = get_type_hints(_innermost(function), include_extras=True)
+        parameters = {
+            f"argument{index}": each
+            for index, each in enumerate(inspect.signature(function).parameters.values())
+            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+            and each.name not in withheld
+        }
+        # Aliases, since a model cannot have fields such as `json`, `copy` or `_id`.
+        declared: dict[str, Any] = {
+            key: (
+                Annotated[hints.get(each.name, Any), pydantic.Field(alias=each.name)],
+                ... if each.default is each.empty else each.default,
+            )
+            for key, each in parameters.items()
+        }
+        model = pydantic.create_model(name, **declared)
+        schema = model.model_json_schema(schema_generator=_Untitled)
+    except (NameError, TypeError, pydantic.PydanticUserError) as error:
+        reason = str(error).splitlines()[0].partition(". ")[0]
+        raise SettingsError(f"{name} needs a schema given outright: {reason}") from None
+    for key in notes.keys() & schema["properties"].keys():
+        schema["properties"][key].setdefault("description", notes[key])
+
+    def bind(values: JsonObject) -> Callable[[], Any]:
+        typed = model.model_validate(values)
+        given = [(each, getattr(typed, key)) for key, each in parameters.items()]
+        by_place = [value for each, value in given if each.kind is each.POSITIONAL_ONLY]
+        by_name = {each.name: value for each, value in given[len(by_place) :]}
+        return partial(function, *by_place, **by_name)
+
+    return schema, bind

@@ -1,0 +1,79 @@
+"""What becomes of a call."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from pytest_toolspec.runtime.waiting import Mode
+from pytest_toolspec.values import Json
+
+Failure: TypeAlias = Literal[
+    "refused", "denied", "http", "timeout", "connection", "exception", "skipped", "interrupted"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The answer to one call. No field holds a credential."""
+
+    name: str
+    content: str
+    """The text for the model, within the size cap."""
+    error: Failure | None = None
+    id: str | None = None
+    """The id that the provider gave the call."""
+    arguments: Json = None
+    """As they were cast; as text where they could not be."""
+    status: int | None = None
+    attempts: int = 0
+    """How often the call was made: 0 if it was stopped, or answered from the cache."""
+    uncertain: bool = False
+    """It failed in a way that leaves unknown whether it took effect, and is not idempotent."""
+    seconds: float = 0.0
+    body: str = field(default="", repr=False)
+    """The whole text of the response or return value."""
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def data(self) -> Json:
+        """The body as a JSON value, or as text if it is not JSON."""
+        try:
+            return json.loads(self.body)
+        except (ValueError, RecursionError):
+            return self.body
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A result on its way through the policies."""
+
+    heading: str = ""
+    """What the model reads before the body."""
+    body: str = ""
+    error: Failure | None = None
+    status: int | None = None
+    attempts: int = 0
+    transient: bool = False
+    """Another attempt may go better."""
+    retry_after: float | None = None
+    unanswered: bool = False
+    """The call may have arrived, though no answer did."""
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    """Credentials that came to light in sending, such as those of a client's `auth`."""
+
+
+class Job(NamedTuple):
+    """A call that is ready to be made."""
+
+    attempt: Callable[[Mode, float | None], Awaitable[Outcome]]
+    """Takes the timeout. It makes the call once, and never raises."""
+    identity: Callable[[], object]
+    """All that the answer depends on, credentials included; None where that is unknown."""
+
+
+def described(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

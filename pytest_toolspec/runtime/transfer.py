@@ -1,0 +1,210 @@
+"""Sending a request once, through a blocking or an async client, and reading its answer."""
+
+import atexit
+import inspect
+import logging
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterable
+from contextlib import aclosing, closing
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from email.utils import mktime_tz, parsedate_tz
+from functools import cache, partial
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+from typing import Any, TypeAlias
+
+import httpx
+
+from pytest_toolspec.runtime.masking import Mask, mask_of
+from pytest_toolspec.runtime.results import Outcome, described
+from pytest_toolspec.runtime.waiting import THREADS, Mode
+from pytest_toolspec.tools.model import IDEMPOTENT_METHODS
+
+Client: TypeAlias = httpx.Client | httpx.AsyncClient
+
+RESPONSE_BYTES = 32 * 2**20
+_TIMEOUT = 30
+_REDIRECTS = 5
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_BINARY = re.compile(
+    r"(?!.*\+(xml|json))((image|audio|video|font)/"
+    r"|application/(octet-stream|pdf|(x-)?(g?zip|tar|protobuf)|vnd\.(ms-|openxml)))"
+)
+_sending: ContextVar["Transfer"] = ContextVar("toolspec-transfer")
+
+
+def default_client() -> httpx.Client:
+    """Shared by all engines of a process: one takes 40 ms to make, and this one holds no state."""
+    return _client_of(os.getpid())
+
+
+@cache
+def _client_of(process: int) -> httpx.Client:
+    client = httpx.Client(
+        timeout=_TIMEOUT,
+        limits=httpx.Limits(max_connections=THREADS, max_keepalive_connections=THREADS),
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    )
+    atexit.register(client.close)
+    return client
+
+
+@dataclass
+class Transfer:
+    client: Client
+    request: httpx.Request
+    secrets: Callable[[], Iterable[str]]
+    secrets_sent: Callable[[httpx.Request], Iterable[str]]
+
+    async def attempt(self, mode: Mode, timeout: float | None) -> Outcome:
+        limit = timeout or self.client.timeout.read
+        sent = [self.request]
+        if timeout:
+            self.request.extensions["timeout"] = httpx.Timeout(timeout).as_dict()
+        token = _sending.set(self)
+        try:
+            if inspect.iscoroutinefunction(self.client.send):
+                outcome: Outcome = await mode.call(partial(self._afollow, sent), limit)
+            else:
+                deadline = limit or math.inf
+                outcome = await mode.call(partial(self._follow, sent, deadline), timeout)
+        except Exception as error:
+            outcome = _failure(error, is_first=len(sent) == 1)
+        finally:
+            _sending.reset(token)
+        return replace(outcome, secrets=frozenset(s for r in sent for s in self.secrets_sent(r)))
+
+    def mask(self) -> Mask:
+        return mask_of(frozenset({*self.secrets(), *self.secrets_sent(self.request)}))
+
+    def _follow(self, sent: list[httpx.Request], seconds: float) -> Outcome:
+        client: Any = self.client
+        deadline = time.monotonic() + seconds
+        while True:
+            with closing(client.send(sent[-1], **self._options(sent[-1]))) as response:
+                if not self._redirected(response, sent):
+                    data = bytearray()
+                    for chunk in response.iter_bytes():
+                        # A client's own timeout starts again with each byte that arrives.
+                        if data and time.monotonic() > deadline:
+                            raise TimeoutError
+                        data += chunk
+                        if len(data) > RESPONSE_BYTES:
+                            break
+                    return _answer(response, data)
+
+    async def _afollow(self, sent: list[httpx.Request]) -> Outcome:
+        client: Any = self.client
+        while True:
+            async with aclosing(await client.send(sent[-1], **self._options(sent[-1]))) as response:
+                if not self._redirected(response, sent):
+                    data = bytearray()
+                    async for chunk in response.aiter_bytes():
+                        data += chunk
+                        if len(data) > RESPONSE_BYTES:
+                            break
+                    return _answer(response, data)
+
+    def _options(self, request: httpx.Request) -> dict[str, Any]:
+        options = {"stream": True, "follow_redirects": False}
+        return options if self._is_home(request.url) else {**options, "auth": None}
+
+    def _is_home(self, url: httpx.URL) -> bool:
+        home = self.request.url
+        if url is home:
+            return True
+        is_upgrade = (home.scheme, url.scheme, home.port) == ("http", "https", None)
+        same_place = (url.host, url.port) == (home.host, home.port)
+        return same_place and (url.scheme == home.scheme or is_upgrade)
+
+    def _redirected(self, response: httpx.Response, sent: list[httpx.Request]) -> bool:
+        """Whether there is a redirect to follow. If so, its request is added to `sent`."""
+        previous, following = sent[-1], response.next_request
+        # The client's `auth` may have sent a request of its own making.
+        sent[-1] = response.request
+        if following is None or len(sent) > _REDIRECTS:
+            return False
+        if following.method not in IDEMPOTENT_METHODS:
+            return False
+        if self._is_home(following.url) and self._is_home(previous.url):
+            if "cookie" in previous.headers:
+                following.headers["Cookie"] = previous.headers["cookie"]
+        elif self._may_leave(following):
+            following = type(following)("GET", following.url, extensions=following.extensions)
+        else:
+            return False
+        sent.append(following)
+        return True
+
+    def _may_leave(self, request: httpx.Request) -> bool:
+        """Only if the client asks for it, and nothing can carry a credential along."""
+        url = str(request.url)
+        is_wanted = self.client.follow_redirects and not self.client.event_hooks["request"]
+        return is_wanted and request.method == "GET" and self.mask().text(url) == url
+
+
+def _answer(response: httpx.Response, data: bytearray) -> Outcome:
+    status, headers = response.status_code, response.headers
+    media_type = headers.get("content-type", "").lower()
+    notes = [f"HTTP {status} {response.reason_phrase}".strip()]
+    body = ""
+    if len(data) > RESPONSE_BYTES:
+        notes.append(f"The response is past the limit of {RESPONSE_BYTES >> 20} MiB. Ask for less.")
+    elif data and _BINARY.match(media_type):
+        notes.append(f"The response is {len(data)} bytes of {media_type}, which is not text.")
+    else:
+        body = data.decode(response.encoding or "utf-8", "replace").removeprefix("\ufeff")
+    if response.is_success and body.strip():
+        return Outcome(body=body, status=status)
+    if response.next_request:
+        notes.append("The redirect was not followed.")
+    notes += [f"{name}: {headers[name]}" for name in ("Location", "Retry-After") if name in headers]
+    return Outcome(
+        heading="\n".join(notes),
+        body=body.strip(),
+        error=None if response.is_success else "http",
+        status=status,
+        transient=status in _TRANSIENT_STATUSES,
+        retry_after=_seconds(headers.get("retry-after", "")),
+        # A gateway gave up on the server behind it, which may have gone on.
+        unanswered=status in (502, 504),
+    )
+
+
+def _seconds(retry_after: str) -> float | None:
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return float(retry_after)
+    try:
+        date = parsedate_tz(retry_after)
+        return max(0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def _failure(error: Exception, is_first: bool) -> Outcome:
+    # By name, since httpx2 has the same classes and none in common with httpx.
+    kinds = {kind.__name__ for kind in type(error).__mro__}
+    unanswered = not (is_first and kinds & {"ConnectError", "ConnectTimeout", "PoolTimeout"})
+    if kinds & {"TimeoutError", "TimeoutException"}:
+        heading = "The request timed out."
+        return Outcome(heading=heading, error="timeout", transient=True, unanswered=unanswered)
+    return Outcome(
+        heading=f"The request failed: {described(error)}",
+        error="connection",
+        transient=bool(kinds & {"NetworkError", "RemoteProtocolError"}),
+        unanswered=unanswered,
+    )
+
+
+def _mask_log(record: logging.LogRecord) -> bool:
+    """httpx logs each URL, and a key in the query with it."""
+    if transfer := _sending.get(None):
+        record.msg, record.args = transfer.mask().text(record.getMessage()), None
+    return True
+
+
+logging.getLogger("httpx").addFilter(_mask_log)
+logging.getLogger("httpx2").addFilter(_mask_log)

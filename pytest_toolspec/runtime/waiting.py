@@ -1,0 +1,122 @@
+"""The two ways to wait, so that one coroutine serves both blocking and async callers."""
+
+import asyncio
+import inspect
+import os
+import threading
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+import anyio
+from anyio.lowlevel import RunVar
+
+T = TypeVar("T")
+
+THREADS = 100
+"""Blocking calls that one event loop has under way at once."""
+_LOOP_THREAD = "toolspec-loop"
+_thread_slots: RunVar[anyio.Semaphore] = RunVar("toolspec-threads")
+
+
+class Mode(Protocol):
+    async def sleep(self, seconds: float) -> None: ...
+
+    async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
+        """The value of a function, sync or async. Raises TimeoutError."""
+
+
+class _Awaiting:
+    """Never blocks the event loop."""
+
+    async def sleep(self, seconds: float) -> None:
+        await anyio.sleep(seconds)
+
+    async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
+        if inspect.iscoroutinefunction(function):
+            with anyio.fail_after(timeout):
+                return await function()
+        if (slots := _thread_slots.get(None)) is None:
+            _thread_slots.set(slots := anyio.Semaphore(THREADS, fast_acquire=True))
+        # The wait for a thread is not the function's time, so it is done out here.
+        async with slots:
+            with anyio.fail_after(timeout):
+                value = await anyio.to_thread.run_sync(
+                    function, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
+                )
+                return await value if inspect.isawaitable(value) else value
+
+
+class _Blocking:
+    """Never suspends, so `finish` needs no event loop."""
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
+        if timeout is not None:
+            return wait_for(AWAITING.call(function, timeout))
+        value = function()
+        return wait_for(_awaited(value)) if inspect.isawaitable(value) else value
+
+
+AWAITING: Mode = _Awaiting()
+BLOCKING: Mode = _Blocking()
+
+
+def finish(work: Coroutine[Any, Any, T]) -> T:
+    """Run, in this thread, a coroutine that waits only through BLOCKING."""
+    try:
+        work.send(None)
+    except StopIteration as end:
+        value: T = end.value
+        return value
+    raise AssertionError("a blocking call was suspended")
+
+
+def start(work: Coroutine[Any, Any, T]) -> Future[T]:
+    """Start a coroutine on the background loop."""
+    if threading.current_thread().name == _LOOP_THREAD:
+        work.close()
+        raise RuntimeError("an async tool must await the engine's async methods, such as aexecute")
+    return asyncio.run_coroutine_threadsafe(work, _background_loop())
+
+
+def wait_for(work: Coroutine[Any, Any, T]) -> T:
+    future = start(work)
+    try:
+        return future.result()
+    finally:
+        # After Ctrl-C, nothing more is sent.
+        future.cancel()
+
+
+async def _awaited(value: Awaitable[T]) -> T:
+    return await value
+
+
+_starting = threading.Lock()
+
+
+def _background_loop() -> asyncio.AbstractEventLoop:
+    """One for the process, since an async client's connections belong to a single loop."""
+    with _starting:
+        return _loop_of(os.getpid())
+
+
+@cache
+def _loop_of(process: int) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    forever = loop.create_task(asyncio.Event().wait())
+
+    def serve() -> None:
+        while True:
+            # A task hands these to its caller, and also stops the loop with them.
+            with suppress(KeyboardInterrupt, SystemExit):
+                loop.run_until_complete(forever)
+
+    threading.Thread(target=serve, name=_LOOP_THREAD, daemon=True).start()
+    return loop
