@@ -32,7 +32,7 @@ def host_flaws(old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
         f"{old.name} would send {sent} to {shown}",
         fix="Restore the server.",
         at=stated_at(new, spec, "servers", "host"),
-        evidence=f"before: {server_of(old) or 'no server'}\nafter:  {server_of(new) or 'no server'}",
+        evidence=f"before: {server_of(old) or 'none'}\nafter:  {server_of(new) or 'none'}",
         cause=f"requests would go to {shown}",
         subject=f"host {new_host or 'none'}",
     )

@@ -1,12 +1,13 @@
 """The findings of `breaking-change`: what a change does to the agents that use the tools."""
 
 import json
-import os
 import textwrap
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import zip_longest
 
 from pytest_toolspec.checks.model import Flaw
+from pytest_toolspec.checks.places import argument_location
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.gate import access, witnesses
@@ -52,7 +53,8 @@ class Breaks:
     def _flaws(self, change: Change) -> Iterator[Flaw]:
         old, new = change.old, change.new
         old_spec, spec = self._comparison.old.spec, self._comparison.new.spec
-        assert old and old_spec
+        assert old
+        assert old_spec
         if new is None or spec is None:
             yield _removal(old, spec)
             return
@@ -83,17 +85,25 @@ class Breaks:
         )
 
     def _narrowings(self, old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
-        for (path, loss, call, _), fate in witnesses.narrowings(old, new, self._narrower):
+        schemas, fate_of = (
+            (call_schema(old), call_schema(new)),
+            partial(witnesses.fate_of, old, new),
+        )
+        for path, loss, call, fate in self._narrower.narrowings(*schemas, fate_of):
             what = f"{path or 'the call'} {loss.predicate}"
+            at = written_at(loss, spec)
+            argument = argument_location(new, path) if loss.rule == "required" else None
+            if argument and spec.references.node(argument).has("required"):
+                at = argument / "required"
             yield Flaw(
                 f"{old.name}: {what}",
                 fix="Keep taking what was valid.",
-                at=written_at(loss, spec),
-                evidence=f"witness: {_spelled(call)}\nbefore:  accepted\nafter:   {fate}",
+                at=at,
+                evidence=f"witness: {_spelled(call)}\nbefore:  accepted\nafter:   {fate.text}",
                 cause=what,
                 subject=" ".join(filter(None, [path, loss.rule, loss.detail])),
             )
-        if not self._narrower.old.plainest(call_schema(old)):
+        if not self._narrower.old.plainest(schemas[0]):
             yield Flaw(
                 f"{old.name} changed, and no valid call was found to compare its arguments with",
                 fix="Review the change yourself. An example on each hard pattern would help.",
@@ -137,7 +147,8 @@ class Breaks:
 
     def _finding(self, flaw: Flaw, change: Change) -> Finding:
         spec, tool = self._comparison.new.spec, change.new or change.old
-        assert tool and tool.operation
+        assert tool
+        assert tool.operation
         at = (flaw.at or tool.operation.at) if spec else None
         key = json.dumps(f"{change.name} {flaw.subject}", ensure_ascii=False)
         accept = f'\nIf it is intended, add to the setting accepted_breaks: {key} = "the reason"'
@@ -187,7 +198,8 @@ def _renaming(old: Tool, new: Tool, spec: Spec) -> Flaw:
 def _rewordings(old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
     for path, before, after, at in reworded(old, new):
         # Long texts often differ only far from their start.
-        start = max(len(os.path.commonprefix([before, after])) - 40, 0)
+        differing = (i for i, (a, b) in enumerate(zip_longest(before, after)) if a != b)
+        start = max(next(differing) - 40, 0)
         before, after = (brief("..." * bool(start) + text[start:], 200) for text in (before, after))
         yield Flaw(
             f"the description of {old.name}{path and f', at {path},'} changed",

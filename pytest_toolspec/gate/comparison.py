@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 from pytest_toolspec.gate.edits import Writing, judged_alike, same_tool, schema_sameness
 from pytest_toolspec.gate.sameness import Sameness
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
-from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.toolset import Toolset
 
 Kind = Literal["added", "removed", "renamed", "moved", "changed", "rechecked", "unchanged"]
@@ -87,7 +87,8 @@ class Comparison:
     @cached_property
     def _writing(self) -> Writing | None:
         """None where the settings alone call for checking every tool again."""
-        assert self.old.spec and self.new.spec
+        assert self.old.spec
+        assert self.new.spec
         is_alike = judged_alike(self.old.settings, self.new.settings)
         return Writing(self.old.spec, self.new.spec) if is_alike else None
 

@@ -56,14 +56,14 @@ def call_schema(tool: Tool) -> JsonObject:
     if tool.body is None or tool.body.flat is None:
         return tool.parameters
     written = [{"required": [each.name]} for each in tool.offered if each.location == "field"]
-    together = {"if": {"anyOf": written}, "then": tool.body.flat}
+    together: JsonObject = {"if": {"anyOf": written}, "then": tool.body.flat}
     if tool.body.required or not written:
         together = {"allOf": [tool.body.flat]}
     return {**tool.parameters, **together}
 
 
 def reworded(old: Tool, new: Tool) -> Iterator[tuple[str, str, str, Location | None]]:
-    """Each description that changed: its path, which is empty for the tool's, both texts, and where."""
+    """Each changed description: its path (empty for the tool's), both texts, and its place."""
     if old.description.split() != new.description.split():
         yield "", old.description, new.description, None
     pending, seen = deque([("", old.parameters, new.parameters)]), set()

@@ -24,7 +24,8 @@ _LINES_SHOWN = 30
 
 def stale_files(toolset: Toolset) -> Iterator[Finding]:
     """The files in the `generated` folder are compared as JSON, so a formatter may touch them."""
-    assert toolset.spec and toolset.settings.generated
+    assert toolset.spec
+    assert toolset.settings.generated
     top = Path(os.path.relpath(toolset.settings.generated))
     folders = {target: top / target for target in target_names() if _files_in(top / target)}
     if _files_in(top):

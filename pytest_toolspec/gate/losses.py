@@ -92,7 +92,7 @@ def _property_losses(old: JsonObject, new: JsonObject, value: JsonObject) -> Ite
     stand_ins = {b for a, b in renamed.items() if a in old.get("required", ())}
     for name in new.get("required", ()):
         if name not in value and name not in stand_ins:
-            is_parameter = name in after and name not in before or "properties" not in new
+            is_parameter = (name in after and name not in before) or "properties" not in new
             at = origin(after.get(name, new)) if is_parameter else _below(new, "required")
             yield Loss(name, "required", "is now required", at)
 

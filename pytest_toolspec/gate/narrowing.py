@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from pytest_toolspec.gate.acceptance import ANYTHING, NOTHING, member, own_keywords
-from pytest_toolspec.gate.losses import Loss, lost_alternative, losses
+from pytest_toolspec.gate.losses import Loss, losses, lost_alternative
 from pytest_toolspec.gate.probes import Prober
 from pytest_toolspec.gate.sameness import Sameness, Value
 from pytest_toolspec.gate.scalars import listed_values
@@ -25,13 +25,20 @@ _ROUTES_PER_PAIR = 3
 """A shared schema is looked at again if no whole call could be made by the way first taken."""
 
 
+class Fate(NamedTuple):
+    """What the new tool does with a call that the old one took."""
+
+    text: str
+    is_refusal: bool = False
+    """A call that is refused outright makes the best witness."""
+
+
 class Narrowing(NamedTuple):
     path: str
     """Like `body.items[].id`."""
     loss: Loss
     call: JsonObject
-    is_invalid: bool
-    """False where the new schema still takes the call, but no longer offers a part of it."""
+    fate: Fate
 
 
 @dataclass(frozen=True)
@@ -57,11 +64,11 @@ class Narrower:
         self._prober = Prober(self.old, self.new)
         self._found: dict[tuple[int, ...], tuple[_Place, list[tuple[Loss, Json]]]] = {}
 
-    def search(
-        self, old: JsonObject, new: JsonObject, is_proof: Callable[[Narrowing], bool]
-    ) -> None:
-        """Offer calls to `is_proof`, the shallowest first, until each path and rule has one."""
-        proven: set[tuple[str, str]] = set()
+    def narrowings(
+        self, old: JsonObject, new: JsonObject, fate_of: Callable[[Loss, JsonObject], Fate | None]
+    ) -> list[Narrowing]:
+        """One for each path and rule, the shallowest first, that `fate_of` bears out."""
+        found: dict[tuple[str, str], Narrowing] = {}
         visits: Counter[tuple[int, int]] = Counter()
         pending = deque([_Place(old, new)])
         while pending:
@@ -75,11 +82,14 @@ class Narrower:
                 continue
             for loss, value in self._losses(place):
                 path, loss = place.lost or (_joined(place.path, loss.name), loss)
-                attempts = (Narrowing(path, loss, *call) for call in self._calls(place, value))
-                if (path, loss.rule) not in proven and any(map(is_proof, attempts)):
-                    proven.add((path, loss.rule))
-                    visits[pair] = _ROUTES_PER_PAIR
+                for call in self._calls(place, value):
+                    if (best := found.get((path, loss.rule))) and best.fate.is_refusal:
+                        break
+                    if (fate := fate_of(loss, call)) and (fate.is_refusal or not best):
+                        found[path, loss.rule] = Narrowing(path, loss, call, fate)
+                        visits[pair] = _ROUTES_PER_PAIR
             pending += self._members(place)
+        return list(found.values())
 
     def _same(self, old: JsonObject, new: JsonObject) -> bool:
         return self._sameness.same(Value(old), Value(new))
@@ -172,7 +182,7 @@ class Narrower:
                 rivals = tuple(each for each in after if each is not new)
                 yield _Place(old, new, place, None, place.path, rivals, place.lost or lost)
 
-    def _calls(self, place: _Place, value: Json) -> Iterator[tuple[JsonObject, bool]]:
+    def _calls(self, place: _Place, value: Json) -> Iterator[JsonObject]:
         """A small call around a value; then a full one, which fewer other alternatives take."""
         for rich in (False, True):
             at, values = place, [value]
@@ -181,11 +191,7 @@ class Narrower:
                     values = self.old.holding(at.parent.old, at.key, values[0], rich)
                 at = at.parent
                 values = [each for each in values if self._is_lost(at, each)]
-            yield from (
-                (call, not self.new.accepts(at.new, call))
-                for call in values
-                if self._is_lost(at, call)
-            )
+            yield from (call for call in values if self._is_lost(at, call))
 
     def _is_lost(self, place: _Place, value: Json) -> bool:
         if not self.old.accepts(place.old, value):
@@ -212,7 +218,7 @@ def _is_map(schema: JsonObject) -> bool:
 
 
 def _may_match(old: JsonObject, new: JsonObject) -> bool:
-    return old.get("properties", {}).keys() == new.get("properties", {}).keys()
+    return set(old.get("properties", ())) == set(new.get("properties", ()))
 
 
 def _likeness(old: JsonObject, new: JsonObject, is_free: bool = True) -> tuple[int, bool, float]:

@@ -32,8 +32,8 @@ def listed_values(schema: JsonObject) -> list[Json]:
 
 def plain_numbers(schema: JsonObject) -> Iterator[float]:
     """Without end, outward from the number nearest to 1 that the bounds allow."""
-    low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
-    high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
+    low: Json = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
+    high: Json = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
     step = schema.get("multipleOf", 1)
     start = _multiple(min(max(1, low), high), step)
     for distance in count():

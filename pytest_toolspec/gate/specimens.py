@@ -107,7 +107,7 @@ class Specimens(Acceptance):
             if len(grown) >= size:
                 break
             if name not in grown:
-                grown |= {name: value for value in self.plainest(member(schema, name))}
+                grown.update((name, value) for value in self.plainest(member(schema, name)))
                 if name not in grown and name not in schema.get("properties", ()):
                     break
         return grown

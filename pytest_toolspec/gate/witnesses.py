@@ -1,6 +1,6 @@
 """Calls that show a difference. Each is put through both tools, as an agent's call would be."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from pytest_toolspec.calls.request import WireRequest, build_request
 from pytest_toolspec.errors import CallRefused
 from pytest_toolspec.gate.access import server_of
 from pytest_toolspec.gate.edits import call_schema
-from pytest_toolspec.gate.narrowing import Narrower, Narrowing
+from pytest_toolspec.gate.losses import Loss
+from pytest_toolspec.gate.narrowing import Fate
 from pytest_toolspec.gate.specimens import Specimens
 from pytest_toolspec.tools.model import Argument, Tool
 from pytest_toolspec.values import JsonObject, copy_json, shorten
@@ -27,9 +28,9 @@ class Reply(NamedTuple):
         return not self.refusal and not self.repairs
 
 
-def reply(tool: Tool, call: JsonObject) -> Reply:
-    """The name of each credential stands in for its secret."""
-    credentials = {each.key: each.key for each in tool.all_credentials}
+def reply(tool: Tool, call: JsonObject, keys: Iterable[str] = ()) -> Reply:
+    """`keys` are the credentials to send. Each stands in for its own secret."""
+    credentials = {key: key for key in (*keys, *(each.key for each in tool.credentials))}
     server = server_of(tool).replace("{", "").replace("}", "")
     try:
         cast = cast_call(tool, copy_json(call))
@@ -39,36 +40,28 @@ def reply(tool: Tool, call: JsonObject) -> Reply:
     return Reply(request, repairs="; ".join(map(": ".join, cast.repairs[:3])))
 
 
-def narrowings(old: Tool, new: Tool, narrower: Narrower) -> list[tuple[Narrowing, str]]:
-    """Each with what the new tool does to its call, which the old tool takes as it stands.
-
-    A call that is refused outright is preferred to one that only a repair lets through.
-    """
-    found: dict[tuple[str, str], tuple[Narrowing, str]] = {}
-
-    def is_refused(narrowing: Narrowing) -> bool:
-        if not reply(old, narrowing.call).is_clean:
-            return False
-        key, now = (narrowing.path, narrowing.loss.rule), reply(new, narrowing.call)
-        if now.refusal:
-            found[key] = narrowing, f"refused: {now.refusal}"
-        elif now.repairs:
-            found.setdefault(key, (narrowing, f"invalid, and sent only if repaired: {now.repairs}"))
-        elif (
-            narrowing.loss.rule.startswith(("removed", "alternative")) and not narrowing.is_invalid
-        ):
-            found.setdefault(key, (narrowing, "no longer offered: a strict target refuses it"))
-        return bool(now.refusal)
-
-    narrower.search(call_schema(old), call_schema(new), is_refused)
-    return list(found.values())
+def fate_of(old: Tool, new: Tool, loss: Loss, call: JsonObject) -> Fate | None:
+    """None unless the old tool takes the call as it stands, and the new one does not."""
+    if not reply(old, call).is_clean:
+        return None
+    if (now := reply(new, call)).refusal:
+        return Fate(f"refused: {now.refusal}", is_refusal=True)
+    if now.repairs:
+        return Fate(f"invalid, and sent only once repaired: {now.repairs}")
+    if not loss.rule.startswith(("removed", "alternative")):
+        return None
+    return Fate("no longer offered to the model, though an open object still lets it through")
 
 
 def other_request(old: Tool, new: Tool, specimens: Specimens) -> tuple[JsonObject, str, str] | None:
     """A small call that both tools take and send differently, with both requests as text."""
     old, new = _without_fixed(old, old), _without_fixed(new, old)
+    keys = {each.key for group in old.security[:1] for each in group}
+    # To need fewer credentials is no news.
+    if (needed := {each.key for group in new.security for each in group}) <= keys:
+        keys = needed
     for call in _calls(old, specimens):
-        before, after = reply(old, call).request, reply(new, call).request
+        before, after = reply(old, call, keys).request, reply(new, call, keys).request
         if before and after and _meaning(before) != _meaning(after):
             return call, _shown(before), _shown(after)
     return None
