@@ -6,6 +6,7 @@ Decoding is tolerant: what is not in the dialect's form passes through for the c
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pytest_toolspec.errors import Fault
 from pytest_toolspec.model_json import UnreadableJson, parse_json
@@ -93,8 +94,7 @@ class Pairs(Codec):
         return entries
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(NamedTuple):
     codec: Codec
     omittable: bool = False
     """Null stands for "left out"."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from pytest_toolspec.checks.builtin.budget import ADVISED_TOOLS
 from pytest_toolspec.checks.builtin.descriptions import description
 from pytest_toolspec.checks.definitions.source import Remark
 from pytest_toolspec.checks.model import Audit
@@ -12,8 +13,6 @@ from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.toolset import Toolset
 from pytest_toolspec.values import estimate_tokens
-
-_ADVISED_TOOLS = 20
 
 
 def prose_remarks(
@@ -66,8 +65,8 @@ def budget_remarks(definitions: Sequence[Definition], settings: Settings) -> Ite
     if settings.max_tools is not None and count > settings.max_tools:
         message = f"{count:,} tools are more than max_tools = {settings.max_tools}"
         yield remark(Severity.ERROR, message, "past max_tools")
-    elif count > _ADVISED_TOOLS:
-        message = f"{count:,} tools are more than the {_ADVISED_TOOLS} advised for one request"
+    elif count > ADVISED_TOOLS:
+        message = f"{count:,} tools are more than the {ADVISED_TOOLS} advised for one request"
         yield remark(Severity.WARNING, message, "more tools than advised")
     if settings.max_tokens is not None:
         tokens = sum(estimate_tokens(definition.value) for definition in definitions)

@@ -85,13 +85,17 @@ def _invalid_examples(definition: Definition) -> Iterator[Breach]:
     except ValueError:
         return  # Other rules say what is wrong with the schema.
     for index, example in enumerate(examples):
-        if error := next(compiled.iter_errors(example), None):
-            place = ".".join(map(str, error.instance_path))
-            # The validator's own message would quote the value, which may be a secret.
-            found = f"an input example that breaks {error.kind.name!r}"
-            found += f" at {shorten(place)!r}" if place else ""
-            keys = definition.at("input_examples", index, *error.instance_path)
-            yield Breach(found, "Correct the example, or remove it.", below=keys)
+        if compiled.is_valid(example):
+            continue
+        found, path = "an input example that breaks its schema", []
+        # Through references, the validator's tree of errors can grow exponentially.
+        if not definition.outline.targets:
+            error = next(compiled.iter_errors(example))
+            # Its own message would quote the value, which may be a secret.
+            found, path = f"an input example that breaks {error.kind.name!r}", error.instance_path
+            found += f" at {shorten('.'.join(map(str, path)))!r}" if path else ""
+        keys = definition.at("input_examples", index, *path)
+        yield Breach(found, "Correct the example, or remove it.", below=keys)
 
 
 def _recursion(outline: Outline) -> Iterator[Breach]:

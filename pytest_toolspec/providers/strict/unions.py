@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from itertools import combinations
+from typing import NamedTuple
 
 from pytest_toolspec.errors import Fault
 from pytest_toolspec.providers.codecs import (
@@ -18,9 +19,9 @@ from pytest_toolspec.providers.codecs import (
     unquoted,
 )
 from pytest_toolspec.providers.strict.variants import Variant, fields_of
-from pytest_toolspec.schemas import Defs, validator
+from pytest_toolspec.schemas import Defs, Validator, validator
 from pytest_toolspec.tools.table import SchemaTable
-from pytest_toolspec.values import Json, JsonObject, json_type
+from pytest_toolspec.values import Json, JsonObject, json_type, same_json
 
 _WRITTEN_TYPES = {"record": "object", "pairs": "array", "list": "array", "text": "string"}
 _MOST_RECORDS = 400
@@ -38,8 +39,8 @@ class Option:
     required: frozenset[str]
     tags: Mapping[str, frozenset[str]]
     """The properties that can hold only a few scalars, and those, folded."""
-    fits: Callable[[Json], bool] = field(compare=False)
-    """Whether a plain value is of this branch, and has a form in it."""
+    validator: Callable[[], Validator] = field(compare=False)
+    """Of the written schema. It is compiled late, since only encoding needs it."""
 
     def likeness(self, value: Json) -> tuple[bool, bool, bool, int, int]:
         """Greatest for the branch that a value was written for, and lenient with slips."""
@@ -57,10 +58,16 @@ class Choice(Codec):
 
     def encode(self, value: Json) -> Json:
         typed = [option for option in self.options if option.plain_type == _kind(value)]
-        if len(typed) > 1:
-            typed.sort(key=lambda option: option.likeness(value), reverse=True)
-            typed[0] = next((option for option in typed if option.fits(value)), typed[0])
-        return typed[0].codec.encode(value) if typed else value
+        if len(typed) < 2:
+            return typed[0].codec.encode(value) if typed else value
+        attempts = []
+        for option in sorted(typed, key=lambda option: option.likeness(value), reverse=True):
+            attempts.append(written := option.codec.encode(value))
+            if option.validator().is_valid(written) and same_json(
+                self.decode(written, (), []), value
+            ):
+                return written
+        return attempts[0]
 
     def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
         if not any(option.written_type == "string" for option in self.options):
@@ -74,8 +81,7 @@ class Choice(Codec):
         return best.codec.decode(value, keys, faults)
 
 
-@dataclass(frozen=True)
-class Branch:
+class Branch(NamedTuple):
     variant: Variant
     schema: JsonObject
     """As written."""
@@ -116,24 +122,8 @@ def _option(branch: Branch, table: SchemaTable, defs: Defs) -> Option:
         frozenset(fields),
         required,
         dict(_tags(fields, table)),
-        _Fit(branch, table, defs),
+        cache(lambda: validator(branch.schema, defs)),
     )
-
-
-class _Fit:
-    """Validators are compiled late, since only encoding needs them."""
-
-    def __init__(self, branch: Branch, table: SchemaTable, defs: Defs) -> None:
-        self._branch, self._table, self._defs = branch, table, defs
-
-    def __call__(self, value: Json) -> bool:
-        is_plain, is_written = self._validators
-        return is_plain(value) and is_written(self._branch.codec.encode(value))
-
-    @cached_property
-    def _validators(self) -> tuple[Callable[[Json], bool], Callable[[Json], bool]]:
-        plain = validator(self._branch.variant.schema, self._table)
-        return plain.is_valid, validator(self._branch.schema, self._defs).is_valid
 
 
 def _tags(fields: JsonObject, table: SchemaTable) -> Iterator[tuple[str, frozenset[str]]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from pytest_toolspec.schemas import branches_of, ref_name, types_of
+from pytest_toolspec.spec.locations import located, origin
 from pytest_toolspec.tools.bundling import Layout, free_form
 from pytest_toolspec.tools.cleaning import is_never, is_union
 from pytest_toolspec.tools.table import SchemaTable
@@ -72,12 +73,18 @@ def fields_of(schema: JsonObject, table: SchemaTable) -> tuple[JsonObject, str |
     declared = schema["properties"]
     fields = {name: each for name, each in declared.items() if not is_never(table.target(each))}
     if (others := map_values(schema)) is None:
+        if "additionalProperties" not in schema:
+            # Closing the object must not rule out a name that one of its alternatives requires.
+            for branch in branches_of(schema):
+                wanted = (name for name in branch.get("required", ()) if name not in declared)
+                fields |= dict.fromkeys(wanted, located({}, origin(schema)))
         return fields, None
     rest = _REST
     while rest in declared:
         rest += "_"
-    holder = {"type": "object", "additionalProperties": others or True}
-    return {**fields, rest: {**holder, "description": "Any other properties."}}, rest
+    holder = {"type": "object", "description": "Any other properties."}
+    fields[rest] = located({**holder, "additionalProperties": others or True}, origin(schema))
+    return fields, rest
 
 
 def map_values(schema: JsonObject) -> JsonObject | None:

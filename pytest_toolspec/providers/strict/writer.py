@@ -1,7 +1,6 @@
 """One pass over a tool's arguments that gives their strict schema, and the way back from it."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from pytest_toolspec import limits
 from pytest_toolspec.providers import codecs
@@ -26,6 +25,11 @@ from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.values import Json, JsonObject, compact
 
 _FREE_FORM = "a free-form value is written as JSON text"
+_SHARED_ENUM = 50
+"""A named enum with more values is written once, since each copy counts against the limits."""
+
+_DefKey: TypeAlias = tuple[int, str, int]
+"""A schema's id, one of its types, and the depth that it is written for."""
 
 
 class _Place(NamedTuple):
@@ -57,7 +61,7 @@ class Writer:
         self._max_depth = max_depth
         self._budget = Budget(grammar, is_cut=layout.is_cut, binding=max_depth > 1)
         self._losses: list[Loss] = []
-        self._names: dict[tuple[int, int], str] = {}
+        self._names: dict[_DefKey, str] = {}
         self._defs: dict[str, JsonObject] = {}
         self._codecs: dict[str, Codec] = {}
 
@@ -137,15 +141,17 @@ class Writer:
         name = self._names[key]
         return Branch(variant, {"$ref": DEFS_PREFIX + name}, codecs.Named(name, self._codecs))
 
-    def _def_key(self, variant: Variant, place: _Place) -> tuple[int, int] | None:
+    def _def_key(self, variant: Variant, place: _Place) -> _DefKey | None:
         """A shared schema is written once per depth, so that its depth is counted truly."""
-        if not self._grammar.references or variant.name not in self._layout.shared:
+        if not self._grammar.references or variant.name is None or variant.form == "text":
             return None
-        if variant.form in ("scalar", "text"):
+        if variant.form == "scalar":
+            is_long = len(variant.schema.get("enum", ())) > _SHARED_ENUM
+            return (id(variant.schema), variant.type, 0) if is_long else None
+        if variant.name not in self._layout.shared:
             return None
         depth = 0 if variant.name in self._layout.recursive else place.depth
-        # One schema with the types `object` and `array` is two variants.
-        return id(variant.schema), 2 * depth + (variant.type == "array")
+        return id(variant.schema), variant.type, depth
 
     def _inline(self, variant: Variant, place: _Place) -> tuple[JsonObject, Codec]:
         if variant.form == "scalar":
@@ -178,14 +184,13 @@ class Writer:
         properties, fields = {}, {}
         for name, schema in declared.items():
             part = self._value(schema, place.inside(variant, f".{name}", 1))
-            slot = Field(part.codec)
-            if all_required and name not in required:
-                slot = replace(slot, omittable=True, takes_text=part.takes_text)
-                if {"type": "null"} not in part.branches:
-                    part.branches.append({"type": "null"})
-                elif self._null_is_sent(place, name):
-                    part, slot = self._with_null_mark(part), replace(slot, marked=True)
-            properties[name], fields[name] = joined(part.branches, part.description), slot
+            omittable, marked = all_required and name not in required, False
+            if omittable and {"type": "null"} not in part.branches:
+                part.branches.append({"type": "null"})
+            elif omittable and (marked := self._null_is_sent(place, name)):
+                part = self._with_null_mark(part)
+            properties[name] = joined(part.branches, part.description)
+            fields[name] = Field(part.codec, omittable, marked, omittable and part.takes_text)
         listed = [name for name in properties if all_required or name in required]
         written = self._constrained(closed(properties, listed), variant, place)
         is_plain = not rest and all(f.codec is SAME and not f.omittable for f in fields.values())

@@ -66,25 +66,24 @@ def _strict_envelope(tool: Tool, written: Written, strict: bool) -> JsonObject:
 
 
 def _valid_examples(tool: Tool, written: Written) -> Iterator[JsonObject]:
-    """One invalid example fails the whole request. An optional part at fault is left out."""
+    """One invalid example fails the whole request. An optional argument at fault is left out."""
     # A strict schema lacks some constraints, so calls are held to the tool's own as well.
-    own = validator(tool.parameters, tool.defs, formats=True) if _is_small(written) else None
-    emitted = validator(written.schema, formats=True)
+    is_whole = all(loss.kind != "cut" for loss in written.losses)
+    own = {**tool.parameters, "required": []} if is_whole else {}
+    takes = validator(own, tool.defs, formats=True).is_valid
+    offers = validator({**written.schema, "required": []}, formats=True).is_valid
     seen = []
     for call in tool.examples:
-        errors = [
-            *(own.iter_errors(call) if own else ()),
-            *emitted.iter_errors(written.encode(call)),
-        ]
-        at_fault = {error.instance_path[0] for error in errors if error.instance_path}
-        example = written.encode({k: copy_json(v) for k, v in call.items() if k not in at_fault})
-        if example and example not in seen and emitted.is_valid(example):
+        encoded = written.encode(call)
+        example = {
+            name: copy_json(encoded[name])
+            for name, value in call.items()
+            if takes({name: value}) and offers({name: encoded[name]})
+        }
+        is_complete = example.keys() >= set(written.schema.get("required", ()))
+        if example and is_complete and offers(example) and example not in seen:
             seen.append(example)
             yield example
-
-
-def _is_small(written: Written) -> bool:
-    return all(loss.kind != "cut" for loss in written.losses)
 
 
 def _calls(message: Json) -> list[ToolCall]:
