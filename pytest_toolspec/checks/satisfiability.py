@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from typing import NamedTuple
 
-from pytest_toolspec.schemas import HOLDERS, branches_of, ref_name, types_of, validator
+from pytest_toolspec.schemas import HOLDERS, branches_of, ref_name, types_of, validator, walk
 from pytest_toolspec.spec.locations import Location, origin
 from pytest_toolspec.tools.cleaning import is_never
 from pytest_toolspec.tools.table import SchemaTable
@@ -92,14 +92,19 @@ def _no_listed_value(schema: JsonObject) -> str | None:
     if not values or (schema.get("type") == "string" and _is_plain_enum(schema, values[0])):
         return None
     own = {key: value for key, value in schema.items() if key not in HOLDERS}
+    conditions = {key: schema[key] for key in ("allOf", "not") if key in schema}
+    if not any("$ref" in node for node in walk(conditions)):
+        own |= conditions
     if any(map(validator(own).is_valid, values)):
         return None
-    others = [key for key in own if key.startswith(("type", "m", "exclusive", "pattern"))]
+    others = [
+        key for key in own if key.startswith(("type", "m", "exclusive", "pattern", "allOf", "not"))
+    ]
     return f"none of the values that it lists fits its {' and '.join(map(repr, others or own))}"
 
 
 def _is_plain_enum(schema: JsonObject, value: object) -> bool:
-    narrowing = ("minLength", "maxLength", "pattern", "const")
+    narrowing = ("minLength", "maxLength", "pattern", "const", "allOf", "not")
     return isinstance(value, str) and schema.keys().isdisjoint(narrowing)
 
 

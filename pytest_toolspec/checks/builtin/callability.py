@@ -10,17 +10,31 @@ from pytest_toolspec.spec.locations import Location
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.spec.sources import is_url, url_label
 from pytest_toolspec.tools.model import Argument, Tool
-from pytest_toolspec.values import suggestion
+from pytest_toolspec.values import path_text
 
 
 def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
+    yield from _hidden_headers(audit)
+    if lost := [tool for tool in audit.toolset if tool.method and not _has_server(tool)]:
+        written = next((f"only {url_label(t.servers[0])!r}" for t in lost if t.servers), "none")
+        yield Flaw(
+            "there is no server to send requests to",
+            fix="Give the spec a server with an absolute URL, or use the setting `server`.",
+            at=_servers_location(lost[0], audit),
+            evidence=f"{written} for {some_names(tool.name for tool in lost)}",
+            cause="no server",
+            subject="server",
+            severity="warning",
+        )
+
+
+def _hidden_headers(audit: Audit) -> Iterator[Flaw]:
     needing: dict[str, list[tuple[Tool, Argument]]] = defaultdict(list)
     for tool in audit.toolset:
         for argument in tool.arguments:
             if argument.required and argument.supplier == "caller":
-                needing[f"{argument.location} {argument.wire_name.lower()}"].append(
-                    (tool, argument)
-                )
+                subject = f"{argument.location} {argument.wire_name.lower()}"
+                needing[subject].append((tool, argument))
     for subject, uses in needing.items():
         tool, argument = min(uses, key=lambda use: use[0].name)
         yield Flaw(
@@ -32,30 +46,20 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
             subject=subject,
             severity="warning",
         )
-    if lost := [tool for tool in audit.toolset if tool.method and not _has_server(tool)]:
-        first = next((url_label(tool.servers[0]) for tool in lost if tool.servers), None)
-        yield Flaw(
-            "there is no server to send requests to",
-            fix="Give the spec a server with an absolute URL, or use the setting `server`.",
-            at=_servers_location(lost[0], audit),
-            evidence=f"{f'only {first!r}' if first else 'none'} for {some_names(tool.name for tool in lost)}",
-            cause="no server",
-            subject="server",
-            severity="warning",
-        )
 
 
-def _needs_a_value(tool: Tool, audit: Audit) -> bool:
-    return "required" in tool.parameters or "{" in tool.route
+def _takes_values(tool: Tool, audit: Audit) -> bool:
+    return bool(tool.parameters.get("properties")) or "{" in tool.route
 
 
-@tool_check(applies=_needs_a_value, on_spec=_left_to_the_caller)
+@tool_check(applies=_takes_values, on_spec=_left_to_the_caller)
 def callable_(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     """No call of a tool can succeed.
 
     - Error: no parameter fills a variable of the path; nothing satisfies the schema of a required
       argument, as when its bounds cross, its `enum` is of another type, its `allOf` contradicts
       itself, or it must contain itself.
+    - Warning: nothing satisfies the schema of an optional argument.
     - Warning, once per spec: a required header is hidden from the model and has no value; there is
       no absolute server URL. The code that makes the calls must then supply them.
 
@@ -80,24 +84,26 @@ def callable_(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     filled |= {credential.name for credential in tool.credentials if credential.location == "path"}
     for variable in TEMPLATE_VARIABLE.findall(tool.route):
         if variable not in filled:
-            others = [f"{each.location} {each.wire_name}" for each in tool.arguments]
+            elsewhere = [each.location for each in tool.arguments if each.wire_name == variable]
             yield Flaw(
                 f"no parameter fills {{{variable}}} in the path",
-                fix=f"Declare {variable!r} with 'in: path'.{suggestion(variable, sorted(filled))}",
-                evidence=f"declared: {', '.join(others[:10]) or 'nothing'}",
+                fix=f"Declare a parameter {variable!r} with 'in: path'.",
+                evidence=f"one of that name is in the {elsewhere[0]}" if elsewhere else tool.path,
                 cause="a path variable has no parameter",
                 subject=f"path {variable}",
             )
-    for name in tool.parameters.get("required", ()):
-        schema = tool.parameters.get("properties", {}).get(name, {})
+    required = set(tool.parameters.get("required", ()))
+    for name, schema in tool.parameters.get("properties", {}).items():
         if obstacle := audit.once(_satisfiability)[id(tool.defs)].obstacle(schema):
+            kind = "required" if name in required else "optional"
             yield Flaw(
-                f"no value satisfies the required argument {'.'.join((name, *obstacle.path))!r}",
+                f"no value satisfies the {kind} argument {path_text((name, *obstacle.path))!r}",
                 fix="Correct the schema, or replace it with the tool's setting `schemas`.",
                 at=obstacle.at or argument_location(tool, name),
                 evidence=obstacle.reason,
                 cause=cause_at("nothing satisfies the schema", obstacle.at, tool, audit),
-                subject=f"argument {name}",
+                subject=f"{kind} {name}",
+                severity="error" if name in required else "warning",
             )
 
 

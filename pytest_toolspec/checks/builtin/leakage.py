@@ -1,14 +1,12 @@
 """Whether a credential could reach a model."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from pytest_toolspec.checks.exposure import leaks
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import cause_at, place_name
-from pytest_toolspec.checks.secrets import find_secret, secrets_in, secrets_in_value
-from pytest_toolspec.reach import Reach
-from pytest_toolspec.schemas import HOLDERS, children, ref_name
-from pytest_toolspec.spec.locations import Location, Node, origin
+from pytest_toolspec.schemas import ref_name
+from pytest_toolspec.spec.locations import Location, origin
 from pytest_toolspec.spec.model import Credential, Operation, Parameter
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.credentials import classify, is_callers_token
@@ -20,14 +18,6 @@ _SETTLE = (
     "If it is one, declare it as a security scheme or list it in the setting"
     " `credential_parameters`; if not, list it in `ordinary_parameters`."
 )
-_NOTES = {"examples": "an example", "example": "an example", "enum": "the enum"}
-
-
-class _Leak(NamedTuple):
-    kind: str
-    what: str
-    """Like `the default of 'token'`."""
-    at: Location | None
 
 
 @tool_check()
@@ -66,7 +56,7 @@ def header_leakage(tool: Tool, audit: Audit) -> Iterator[Flaw]:
         yield from _form_fields(tool, audit)
     else:
         yield from _arguments(tool)
-    for kind, what, at in _leaks(tool, audit):
+    for kind, what, at in leaks(tool, audit):
         yield Flaw(
             f"{what} holds what looks like {kind}, and the model would read it",
             fix="Revoke the secret, and write a placeholder such as YOUR_KEY in its place.",
@@ -156,58 +146,3 @@ def _arguments(tool: Tool) -> Iterator[Flaw]:
         whole = {**tool.defs.target(schema), **schema}
         if classify(name, whole, whole.get("description", "")):
             yield _ambiguous("argument", name, "the model is asked for it", None)
-
-
-def _leaks(tool: Tool, audit: Audit) -> Iterator[_Leak]:
-    operation = tool.operation
-    if secret := find_secret(tool.description):
-        texts = [operation.node / key for key in ("summary", "description")] if operation else []
-        yield _Leak(secret.kind, "the tool's description", _holding_secret(texts))
-    leaks, references = _within(tool.parameters, "")
-    named, reach = audit.once(_named_leaks)[id(tool.defs)]
-    leaks += [leak for name in reach.marked_from(references) for leak in named[name]]
-    yield from (leak._replace(at=_written_at(leak, audit.spec)) for leak in leaks)
-    # An example of a whole call may repeat a schema's own, which is then reported already.
-    if not leaks and (kind := next((k for _, k in secrets_in_value(list(tool.examples))), None)):
-        parts = (*operation.parameters, *operation.bodies[:1]) if operation else ()
-        examples = [node for part in parts for node in part.examples]
-        yield _Leak(kind, "an example call", _holding_secret(examples))
-
-
-def _within(schema: JsonObject, name: str) -> tuple[list[_Leak], list[str]]:
-    """The leaks in a schema, and the names that it refers to."""
-    leaks, references, pending = [], [], [(name, schema)]
-    for name, node in pending:
-        for (keyword, *_), kind in secrets_in(node, name):
-            what = f"{_NOTES.get(str(keyword), f'the {keyword}')} of {name!r}"
-            leaks.append(_Leak(kind, what, at / keyword if (at := origin(node)) else None))
-        if "$ref" in node:
-            references.append(ref_name(node))
-        for keys, child in () if HOLDERS.isdisjoint(node) else children(node):
-            pending.append((str(keys[1]) if keys[0] == "properties" else name, child))
-    return leaks, references
-
-
-def _named_leaks(audit: Audit) -> dict[int, tuple[dict[str, list[_Leak]], Reach[str]]]:
-    found = {}
-    for key, table in {id(tool.defs): tool.defs for tool in audit.toolset}.items():
-        contents = {name: _within(schema, name) for name, schema in table.items()}
-        leaks = {name: leaks for name, (leaks, _) in contents.items() if leaks}
-        found[key] = leaks, Reach({name: inner for name, (_, inner) in contents.items()}, leaks)
-    return found
-
-
-def _written_at(leak: _Leak, spec: Spec | None) -> Location | None:
-    """Cleaning calls `example` `examples`, and moves a parameter's description into its schema."""
-    if leak.at is None or spec is None:
-        return None
-    holder, _, keyword = leak.at.pointer.rpartition("/")
-    holders = (holder, holder.removesuffix("/schema"))
-    nodes = [spec.references.node(Location(leak.at.file, pointer)) for pointer in holders]
-    written = [node / key for node in nodes for key in (keyword, keyword.removesuffix("s"))]
-    fallback = leak.at if nodes[0].has(keyword) else nodes[0].at
-    return _holding_secret(written) or fallback
-
-
-def _holding_secret(nodes: list[Node]) -> Location | None:
-    return next((n.at.below(keys) for n in nodes for keys, _ in secrets_in_value(n.value)), None)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import cause_at, inventory, place_name
+from pytest_toolspec.checks.secrets import masked
 from pytest_toolspec.spec.validity.attribution import Validity
 from pytest_toolspec.spec.validity.breach import Breach
 from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import shorten
 
 
 def _outside_tools(audit: Audit) -> Iterator[Flaw]:
@@ -77,7 +79,8 @@ def _flaw(breach: Breach, severity: str, tool: Tool | None, audit: Audit) -> Fla
         breach.problem,
         fix=breach.fix,
         at=breach.at,
-        evidence=breach.evidence or f"in {place_name(breach.at, tool, audit) or 'the top level'}",
+        evidence=shorten(masked(breach.evidence), 300)
+        or f"in {place_name(breach.at, tool, audit) or 'the top level'}",
         cause=cause_at(breach.problem, breach.at, tool, audit) if is_one_place else breach.problem,
         subject=place,
         severity=severity,

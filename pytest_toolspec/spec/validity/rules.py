@@ -69,7 +69,7 @@ def _bad_pattern(pattern: str, at: Location) -> Breach:
     # Engines disagree on escapes, classes and named groups, so only the structure is judged.
     structure = re.sub(r"\[\^?[^\]]{0,2000}\]", "a", re.sub(r"\\.", "a", pattern, flags=re.DOTALL))
     structure = re.sub(r"\(\?(<\w+>|<[=!]|[a-z]+\))", _plain_group, structure)
-    evidence = f"pattern: {shorten(pattern, 200)}"
+    evidence = f"pattern: {pattern}"
     if compiles_in_python(re.sub(r"\{[0-9]+(,[0-9]*)?\}", "{2}", structure)):
         problem = "the pattern cannot be compiled, so calls are not held to it"
         fix = "Keep to ECMA 262 syntax and modest repeat counts; escape '-' and '{' where literal."

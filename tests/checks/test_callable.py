@@ -1,0 +1,101 @@
+import pytest
+
+from tests.checks.support import found, named, severities
+from tests.support import document, one_operation, parameter, record, ref
+
+
+def test_an_unfilled_variable_says_where_the_parameter_is():
+    spec = one_operation(parameter("catId"), path="/cats/{catId}")
+
+    (finding,) = found("callable", spec)
+
+    assert (finding.severity, finding.operation) == ("error", "POST /cats/{catId}")
+    assert finding.evidence == "one of that name is in the query"
+
+
+def test_a_fixed_value_fills_a_variable():
+    spec = one_operation(parameter("id", location="path"), path="/cats/{id}")
+
+    assert found("callable", spec, fixed={"id": "7"}) == []
+
+
+@pytest.mark.parametrize(
+    ("impossible", "possible"),
+    [
+        ({"type": "integer", "minimum": 5, "maximum": 4}, {"maximum": 5}),
+        ({"type": "integer", "minimum": 1.2, "maximum": 1.8}, {"type": "number"}),
+        ({"type": "number", "exclusiveMinimum": 1, "maximum": 1}, {"maximum": 1.1}),
+        ({"type": "string", "minLength": 3, "maxLength": 2}, {"type": ["string", "null"]}),
+        ({"type": "integer", "enum": ["1"]}, {"enum": ["1", 2]}),
+        ({"enum": ["a"], "not": {"enum": ["a"]}}, {"enum": ["a", "b"]}),
+        ({"allOf": [{"const": 1}, {"const": 2}]}, {"allOf": [{"const": 1}, {"const": 1}]}),
+        ({"allOf": [{"type": "string"}, {"type": "integer"}]}, {"allOf": [{"type": "string"}]}),
+        ({"anyOf": [False, False]}, {"anyOf": [False, {"type": "string"}]}),
+        ({"type": "array", "minItems": 1, "items": {"not": {}}}, {"minItems": 0}),
+        (record(["b"], a="string") | {"additionalProperties": False}, {"required": ["a"]}),
+        (record(["a"], a={"not": {}}), {"required": []}),
+    ],
+)
+def test_schemas(impossible, possible):
+    def verdict(schema):
+        return severities("callable", one_operation(body=schema, version="3.1.0"))
+
+    assert verdict(impossible) == ["error"]
+    assert verdict(impossible | possible) == []
+
+
+@pytest.mark.parametrize(
+    ("node", "expected"),
+    [
+        (record(["next"], next=ref("Node")), ["error"]),
+        (record(next=ref("Node")), []),
+        (record(["next"], next=ref("Node")) | {"nullable": True}, []),
+        (record(["next"], next={"type": "array", "items": ref("Node")}), []),
+    ],
+)
+def test_recursion_must_have_an_end(node, expected):
+    assert (
+        severities("callable", one_operation(body=ref("Node"), schemas={"Node": node})) == expected
+    )
+
+
+def test_the_finding_points_to_the_schema_at_fault():
+    schemas = {"A": record(["b"], b=ref("B")), "B": {"type": "integer", "minimum": 2, "maximum": 1}}
+
+    (finding,) = found("callable", one_operation(body=ref("A"), schemas=schemas))
+
+    assert finding.message == "no value satisfies the required argument 'body.b'"
+    assert finding.pointer == "/components/schemas/B"
+
+
+def test_an_impossible_optional_argument_only_warns():
+    spec = one_operation(parameter("a", {"type": "integer", "minimum": 2, "maximum": 1}))
+
+    assert severities("callable", spec) == ["warning"]
+
+
+def tenant(**schema):
+    header = parameter("X-Tenant", {"type": "string", **schema}, "header", required=True)
+    return document(named("a", "b", "c", parameters=[header]))
+
+
+def test_a_required_hidden_header_warns_once_per_spec():
+    (finding,) = found("callable", tenant())
+
+    assert (finding.severity, finding.tool) == ("warning", None)
+    assert finding.evidence == "needed by a, b, c"
+
+
+def test_a_required_header_with_a_value_is_fine():
+    assert found("callable", tenant(default="x")) == []
+    assert found("callable", tenant(enum=["x"])) == []
+    assert found("callable", tenant(), fixed={"X-Tenant": "x"}) == []
+    assert found("callable", tenant(), expose_headers=["X-*"]) == []
+
+
+@pytest.mark.parametrize("servers", [[], [{"url": "/v1"}], [{"url": "https://{host}/v1"}]])
+def test_no_usable_server_warns_once_per_spec(servers):
+    spec = document(named("a", "b"), servers=servers)
+
+    assert severities("callable", spec) == ["warning"]
+    assert severities("callable", spec, server="https://api.example.test") == []
