@@ -8,9 +8,10 @@ from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.settings import Settings, ToolSettings
 from pytest_toolspec.spec.model import Operation
 from pytest_toolspec.spec.reader import Spec
-from pytest_toolspec.tools.arguments import ArgumentReader
+from pytest_toolspec.tools.arguments import places_in
 from pytest_toolspec.tools.cleaning import Cleaner
 from pytest_toolspec.tools.selection import fits, select
+from pytest_toolspec.tools.slots import Workshop
 from pytest_toolspec.toolset import Toolset, build_toolset
 
 _Table = TypeVar("_Table", Settings, ToolSettings)
@@ -32,10 +33,10 @@ def fitted_toolset(spec: Spec, settings: Settings) -> Toolset | None:
         return [each for each in spec.operations if fits(selector, each, settings)]
 
     def for_arguments(table: _Table, among: Iterable[Operation]) -> _Table:
-        places = set(reader.places(among))
+        places = set(places_in(among, shop))
         return _keeping(table, _NAMING_ARGUMENTS, lambda key: any(p.fits(key) for p in places))
 
-    reader = ArgumentReader(spec, settings, Cleaner(spec.defs))
+    shop = Workshop(spec, settings, Cleaner(spec.defs))
     fitted = for_arguments(_keeping(settings, _NAMING_OPERATIONS, operations), spec.operations)
     tools = {key: for_arguments(entry, operations(key)) for key, entry in fitted.tools.items()}
     if settings.include and not fitted.include:
