@@ -11,6 +11,10 @@ from pytest_toolspec.values import Json
 
 LEAKAGE = "header-leakage"
 _LONG_WORD = re.compile(r"[\w+/=-]{12,}", re.ASCII)
+# The group is a key with a value that only describes a parameter, any other key, or a list's dash.
+_OUTLINE_OR_WORD = re.compile(
+    r"""("?(?:name|in|type|required)"?: *["']?[\w-]+["']?|[^\s,{[]+:(?!\S)|-(?!\S))|[^\s,{}[\]]+"""
+)
 
 
 def concealed(text: str) -> str:
@@ -18,6 +22,11 @@ def concealed(text: str) -> str:
     return _LONG_WORD.sub(
         lambda word: "[secret]" if looks_random(word[0]) else word[0], masked(text)
     )
+
+
+def outlined(line: str) -> str:
+    """A line of a spec without its values: beside a credential, even a plain word may be one."""
+    return re.sub("…[ ,…]*…", "…", _OUTLINE_OR_WORD.sub(lambda match: match[1] or "…", line))
 
 
 def without_secrets(run: Run) -> Run:

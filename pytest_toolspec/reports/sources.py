@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_text
 from pytest_toolspec.findings import Finding
-from pytest_toolspec.reports.masking import LEAKAGE, concealed
+from pytest_toolspec.reports.masking import LEAKAGE, concealed, outlined
 from pytest_toolspec.reports.model import Run, Source
 from pytest_toolspec.spec.sources import is_url
 from pytest_toolspec.values import shorten
@@ -52,17 +52,17 @@ def _source(file: str, folder: Path, findings: Sequence[Finding]) -> Source:
 
 def _lines(path: Path, findings: Sequence[Finding]) -> dict[int, str]:
     wanted = {number for f in findings if f.line for number in lines_around(f.line)}
-    # No masking is sure enough where a secret is known to stand.
-    withheld = {n for f in findings if f.line and f.check == LEAKAGE for n in lines_around(f.line)}
-    if not (numbers := sorted(wanted - withheld)):
+    risky = {n for f in findings if f.line and f.check == LEAKAGE for n in lines_around(f.line)}
+    if not (numbers := sorted(wanted)):
         return {}
     try:
         lines = re.split(r"\r\n?|\n", read_text(path), maxsplit=numbers[-1])
     except SpecError:
         return {}
-    return {n: _shown(lines[n - 1]) for n in numbers if n <= len(lines)}
+    return {n: _shown(lines[n - 1], n in risky) for n in numbers if n <= len(lines)}
 
 
-def _shown(line: str) -> str:
+def _shown(line: str, is_risky: bool) -> str:
     # Masking comes before the last cut, which could leave half of a secret unrecognised.
-    return shorten(concealed(line[: 20 * _LINE_CHARACTERS].rstrip()), _LINE_CHARACTERS)
+    line = concealed(line[: 20 * _LINE_CHARACTERS].rstrip())
+    return shorten(outlined(line) if is_risky else line, _LINE_CHARACTERS)

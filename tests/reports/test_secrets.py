@@ -40,6 +40,23 @@ def test_no_secret_reaches_a_report(name, tmp_path):
     assert [secret for secret in (VENDOR_TOKEN, HOME_MADE, PASSPHRASE) if secret in text] == []
 
 
+@pytest.mark.parametrize(
+    ("line", "shown"),
+    [
+        ("  - name: api_key", "  - name: api_key"),
+        ('  "in": "query",', '  "in": "query",'),
+        ("  schema: {type: string, default: hunter2}", "  schema: {type: string, default: …}"),
+        ('  "example": "open sesame, please"', '  "example": …'),
+        ("  - me:hunter2", "  - …"),
+        ('{"default":"hunter2"}', "{…}"),
+    ],
+)
+def test_the_lines_around_a_credential_are_shown_without_their_values(line, shown, tmp_path):
+    run = run_of(result_of(finding(check="header-leakage", line=1)))
+
+    assert lines_shown(run, tmp_path, line.encode()) == {"1": shown}
+
+
 def test_an_ordinary_id_stays_in_a_definition(tmp_path):
     run = run_of(outcome(), spec={"tools": (tool_record("addPet", examples=[{"id": HOME_MADE}]),)})
 

@@ -79,7 +79,7 @@ function causeOf(group) {
     el(
       "summary",
       mark(stateOf(finding)),
-      el("span.heading", heading, " ", el("small", finding.check)),
+      el("span.heading", heading, " ", el("code", finding.check)),
       el("span.count", { title: counted(group.length, "finding") }, figure(group.length)),
     ),
     heading !== finding.message && el("p", el("b", "For example: "), finding.message),
@@ -97,9 +97,11 @@ function showChart(rows) {
     return el("li", linkTo(row), el("span", bar), el("span.number", figure(row.tokens)));
   });
   const share = Math.round((100 * tokensOf(costly.slice(0, BARS_SHOWN))) / tokensOf(costly));
+  const middle = (costly.length - 1) / 2;
+  const median = Math.round(tokensOf([costly[Math.floor(middle)], costly[Math.ceil(middle)]]) / 2);
   const caption = [
     costly.length > BARS_SHOWN && `These ${BARS_SHOWN} of ${figure(costly.length)} take ${share}%. `,
-    `The median tool costs ${counted(costly[costly.length >> 1].tokens, "token")}.`,
+    `The median tool costs ${counted(median, "token")}.`,
   ];
   byId("chart").hidden = false;
   byId("chart").append(el("ol.bars", bars), el("p.quiet", caption));
