@@ -73,6 +73,8 @@ class Caster:
             return Outcome(value, [Note((), "is nested too deeply")], mistyped=True)
         self._depth += 1
         outcome = self._cast_union(value, schema) if is_union(schema) else self._cast(value, schema)
+        if outcome.faults and value == "null" and not self.cast(None, schema).faults:
+            outcome = Outcome(None, repairs=[Note((), 'read "null" as null')])
         self._depth -= 1
         return outcome
 
@@ -187,9 +189,6 @@ class Caster:
         text = outcome.value
         if (expectation := broken_format(text, schema)) is None:
             return
-        if text == "null" and "null" in types_of(schema):
-            outcome.repair(None, 'read "null" as null')
-            return
         repaired = as_date_time(text, self._timezone) if schema["format"] == "date-time" else None
         if repaired is None or (self._timezone != "keep" and broken_format(repaired, schema)):
             outcome.refuse(expectation, text)
@@ -204,11 +203,9 @@ class Caster:
                 return
         elif value in (near := self._spellings(schema, allowed).get(value.casefold(), [])):
             return
-        else:
-            readings = near or ([None] if value == "null" and None in allowed else [])
-            if len(readings) == 1:
-                outcome.repair(readings[0], f"read {brief(value)} as {brief(readings[0])}")
-                return
+        elif len(near) == 1:
+            outcome.repair(near[0], f"read {brief(value)} as {brief(near[0])}")
+            return
         outcome.refuse(expected(schema, self._table), given)
         outcome.mistyped = True
 

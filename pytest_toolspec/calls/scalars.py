@@ -52,12 +52,7 @@ def as_string(value: Json) -> Json:
     return _spelling(value) or NO_READING
 
 
-def as_null(value: Json) -> Json:
-    return None if value == "null" else NO_READING
-
-
 READERS = {
-    "null": as_null,
     "integer": as_integer,
     "number": as_number,
     "boolean": as_boolean,

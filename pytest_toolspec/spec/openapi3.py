@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pytest_toolspec.spec.enums import with_enum_as_typed
 from pytest_toolspec.spec.locations import Node
 from pytest_toolspec.spec.media import body_kind
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE, Body, Encoding, Parameter, Response
@@ -42,14 +43,15 @@ class OpenApi3:
         media_type, media = next(self._content(node), (None, node))
         styles = _STYLES[location]
         style = node.text("style") if node.text("style") in styles else styles[0]
+        # With no `schema`, a type written Swagger's way on the parameter is the best guide.
+        schema = self._translator.translate(
+            node if node.has("type") and not media.has("schema") else media / "schema"
+        )
         return Parameter(
             name=node.text("name"),
             location=location,
             required=location == "path" or node.flag("required"),
-            # With no `schema`, a type written Swagger's way on the parameter is the best guide.
-            schema=self._translator.translate(
-                node if node.has("type") and not media.has("schema") else media / "schema"
-            ),
+            schema=schema if media_type else with_enum_as_typed(schema),
             style=style,
             explode=node.flag("explode", default=style in ("form", "cookie")),
             allow_reserved=node.flag("allowReserved"),

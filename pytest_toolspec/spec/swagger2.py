@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from pytest_toolspec.spec.enums import with_enum_as_typed
 from pytest_toolspec.spec.locations import Node, Schema, located
 from pytest_toolspec.spec.media import FORM, MULTIPART, body_kind, essence
 from pytest_toolspec.spec.model import Body, Encoding, Parameter, Response
@@ -103,7 +104,8 @@ class Swagger2:
     def _own_schema(self, parameter: Node) -> Schema:
         """A parameter other than the body is its own schema."""
         misplaced = parameter.has("schema") and not parameter.has("type")
-        return self._translator.translate(parameter / "schema" if misplaced else parameter)
+        written = parameter / "schema" if misplaced else parameter
+        return with_enum_as_typed(self._translator.translate(written))
 
 
 def _style(parameter: Node, default: str) -> tuple[str, bool]:

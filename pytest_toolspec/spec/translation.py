@@ -19,6 +19,7 @@ from pytest_toolspec.schemas import (
     pattern_validator,
     types_of,
 )
+from pytest_toolspec.spec.enums import move_enum_to_items
 from pytest_toolspec.spec.expansion import bound
 from pytest_toolspec.spec.keywords import ANNOTATIONS, plain_keywords
 from pytest_toolspec.spec.locations import Location, Node, Schema, located
@@ -75,6 +76,8 @@ class Translator:
         for keyword in written:
             if keyword in HOLDERS and not (as_parent and keyword in ("oneOf", "anyOf")):
                 self._add_subschemas(schema, node, keyword)
+        if "enum" in schema:
+            move_enum_to_items(schema)
         if "discriminator" in written and not as_parent:
             schema = self._with_subtypes(schema, node)
         if written.get("nullable") in (True, "true") or written.get("x-nullable") is True:

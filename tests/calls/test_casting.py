@@ -52,6 +52,7 @@ def sent(schema, text, required=True, **settings):
         (MOMENT, '"2025-06-01 12:00"', '"2025-06-01T12:00:00Z"'),
         (MOMENT, '"2025-06-01 12:00:00+02:00"', '"2025-06-01T12:00:00+02:00"'),
         ({"type": "integer", "nullable": True}, '"null"', "null"),
+        ({"type": "string", "pattern": "^a", "nullable": True}, '"null"', "null"),
         (union("integer", "boolean"), '"42"', "42"),
         (union(CAT, DOG), '{"kind": "CAT", "age": "3"}', '{"kind": "cat", "age": 3}'),
         (union(CAT, DOG), '{"kind": "dog", "age": 3}', '{"kind": "dog", "age": "3"}'),

@@ -90,6 +90,21 @@ def test_schemas_become_json_schema_2020_12(written, translated):
     assert schema_of(one_operation(body=written))["properties"]["body"] == translated
 
 
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [
+        ({"type": "string", "enum": [1, 2]}, "1"),
+        ({"type": "integer", "enum": ["1", "2"]}, 1),
+        ({"type": "array", "enum": [1, 2], "items": {"type": "string"}}, ["1"]),
+    ],
+)
+def test_a_parameter_whose_enum_has_the_wrong_type_can_still_be_called(schema, value):
+    tools = load(one_operation(parameter("v", schema)))
+    assert tools.request("act", {"v": value}).url.query == b"v=1"
+    with pytest.raises(CallRefused, match="one of"):
+        tools.request("act", {"v": 3})
+
+
 def test_3_2_has_query_and_additional_operations():
     item = {"query": {"operationId": "find"}, "additionalOperations": {"COPY": {}}}
     tools = load(document({"/a": item}, "3.2.0"))
