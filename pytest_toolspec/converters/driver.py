@@ -58,7 +58,9 @@ class Driver:
         self._converter = self._run(lambda: adapter(api))
         for method in ("definitions", "call"):
             if not callable(getattr(self._converter, method, None)):
-                raise Crash(f"the adapter gave a {type(self._converter).__name__} with no {method}()")
+                raise Crash(
+                    f"the adapter gave a {type(self._converter).__name__} with no {method}()"
+                )
         listed = self._run(self._converter.definitions)
         definitions = self._run(lambda: json.loads(json.dumps(list(listed))))
         if not all(isinstance(each, dict) for each in definitions):

@@ -17,7 +17,9 @@ class Layout:
     """The converter's own schema of a call."""
     needs: Mapping[Place, Need]
     placement: Placement
-    body_is_known: bool = True
+    strict: bool
+    """Whether its definition has no way to leave a value out but null."""
+    body_is_known: bool
     """False where the operation has bodies of several schemas, so a converter may offer any."""
 
     @cached_property
@@ -35,6 +37,12 @@ class Layout:
         """What a model has no way to set, whatever the arguments that were not placed may mean."""
         wanted = (place for place in self.missing if self.needs[place].wanted)
         return [place for place in wanted if not self._may_be_offered(place)]
+
+    def loss(self, place: Place) -> str:
+        """A lost place, in words."""
+        if other := self.placement.shared.get(place):
+            return f"one argument fills both {other} and {place}"
+        return f"no argument fills {'the body' if place == WHOLE_BODY else place}"
 
     @property
     def doubt(self) -> str:
@@ -66,7 +74,7 @@ class Layout:
         for group in {keys[0] for keys in self.placement.arguments.values() if len(keys) > 1}:
             if group in self.shape.required:
                 arguments.setdefault(group, {})
-        return dict(_respelled(arguments, self.shape, rename=False))
+        return dict(self._respelled(arguments, self.shape))
 
     def _spread(self, call: Mapping[str, Json]) -> Iterator[tuple[Place, Json]]:
         for key, value in call.items():
@@ -100,19 +108,18 @@ class Layout:
             return True
         return bool(self.placement.unplaced) and place not in self.placement.shared
 
-
-def _respelled(value: Json, shape: Shape, rename: bool = True) -> Json:
-    """A value with its keys as the converter spells them, and with null for what a strict
-    definition has no other way to leave out."""
-    if isinstance(value, list):
-        return [_respelled(item, shape.child(index)) for index, item in enumerate(value)]
-    if not isinstance(value, dict):
-        return value
-    known = members(shape)
-    closed = rename and not is_open(shape)
-    spellings = {folded(name): name for name in known if closed and name not in value}
-    result = {}
-    for key, item in value.items():
-        name = key if key in known else spellings.get(folded(key), key)
-        result[name] = _respelled(item, known[name]) if name in known else item
-    return result
+    def _respelled(self, value: Json, shape: Shape) -> Json:
+        """A value with its keys as the converter spells them, at every depth."""
+        if isinstance(value, list):
+            return [self._respelled(item, shape.child(index)) for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return value
+        known = members(shape)
+        renames = shape is not self.shape and not is_open(shape)
+        spellings = {folded(name): name for name in known if renames and name not in value}
+        nullable = (name for name in shape.required if self.strict and name in known)
+        result = {name: None for name in nullable if known[name].accepts(None)}
+        for key, item in value.items():
+            name = key if key in known else spellings.get(folded(key), key)
+            result[name] = self._respelled(item, known[name]) if name in known else item
+        return result

@@ -1,11 +1,11 @@
 """Which operation each of a converter's tools stands for."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
-import re
 
 from pytest_toolspec.converters.driver import Crash, Driver
 from pytest_toolspec.converters.offers import NotGradable, Offer, folded, least_call

@@ -32,8 +32,8 @@ class Mock(ThreadingHTTPServer):
     def alone(self) -> Iterator[None]:
         """Start a new record, and let this process connect to the mock and to nothing else."""
         self.received, self.blocked = [], []
-        proxied = os.environ.get("no_proxy")  # noqa: SIM112 (clients prefer the lower case)
-        os.environ["no_proxy"] = "*"  # noqa: SIM112
+        proxied = os.environ.get("no_proxy")
+        os.environ["no_proxy"] = "*"
         try:
             with (
                 patch.object(socket.socket, "connect", self._guarded(socket.socket.connect)),

@@ -29,6 +29,7 @@ class Offer:
         read = Definition(definition, envelope) if envelope else None
         self.name = (read and read.name) or ""
         self.description = (read and read.text("description")) or ""
+        self.strict = bool(read and read.flag)
         self.schema: JsonObject = read.outline.root.schema if read and read.outline else {}
 
     @cached_property
@@ -54,9 +55,7 @@ def folded(name: str) -> str:
 def members(shape: Shape) -> dict[str, Shape]:
     """The properties of an object, in any of its alternatives."""
     return {
-        name: holder.child(name)
-        for holder in (*shape.alternatives, shape)
-        for name in holder.names
+        name: holder.child(name) for holder in (*shape.alternatives, shape) for name in holder.names
     }
 
 

@@ -34,7 +34,7 @@ class Converter(Protocol):
       Any other exception is a crash.
     - `reads_text`: true if `call` takes the model's own text, which may not be valid JSON.
     - `target`: whose rules its definitions are meant to keep. By default their envelope says.
-    - `operation(name)`: the operation of a tool, as `"GET /pets/{id}"`, or None to have it inferred.
+    - `operation(name)`: the operation of a tool, as `"GET /pets/{id}"`; None to have it inferred.
     - `places(name)`: where arguments go, as `{"n": "query.limit", "pet": "body"}`. The rest are
       inferred.
     - `close()`: called once, at the end.

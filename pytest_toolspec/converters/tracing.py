@@ -66,7 +66,9 @@ class Tracer:
 
     def _sent(self, arguments: JsonObject) -> httpx.Request | None:
         with suppress(Crash):
-            return next(iter(self._driver.call(self._offer.name, compact(arguments)).requests), None)
+            return next(
+                iter(self._driver.call(self._offer.name, compact(arguments)).requests), None
+            )
         return None
 
     def _parts(self, request: httpx.Request) -> dict[Place, Json]:

@@ -1,0 +1,36 @@
+"""`toolspec grade`."""
+
+import sys
+from contextlib import redirect_stdout
+
+import click
+
+from pytest_toolspec.cli.options import say
+
+_FORMATS = ("text", "markdown", "json")
+
+
+@click.command()
+@click.argument("converters", metavar="CONVERTER...", nargs=-1, required=True)
+@click.option("--format", "form", type=click.Choice(_FORMATS), default="text", show_default=True)
+@click.option("--conventions", is_flag=True, help="Also list where ours are not followed.")
+@click.option("--check", is_flag=True, help="Exit with 1 unless all that is required is met.")
+def grade(converters: tuple[str, ...], form: str, conventions: bool, check: bool) -> None:
+    """Run the conformance cases through converters, and print a scoreboard.
+
+    CONVERTER is toolspec, fastmcp, adk, openapi-llm, or your own adapter as module:object or
+    file.py:object. Each fault is shown with its smallest failing call.
+    """
+    # Imported here, so that `toolspec --help` does not wait for the fuzzer.
+    from pytest_toolspec.converters import scoreboard
+    from pytest_toolspec.converters.adapters import find_adapter
+
+    adapters = {name: find_adapter(name) for name in converters}
+    with redirect_stdout(sys.stderr):
+        scores = [scoreboard.score(name, adapter) for name, adapter in adapters.items()]
+    if form == "json":
+        say(scoreboard.as_json(scores))
+    else:
+        say((scoreboard.as_text if form == "text" else scoreboard.as_markdown)(scores, conventions))
+    if check and any(each.faults() or not each.tally(True)["passed"] for each in scores):
+        raise click.exceptions.Exit(1)

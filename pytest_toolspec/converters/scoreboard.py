@@ -1,0 +1,132 @@
+"""How converters do on the conformance cases, as text, Markdown and JSON."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+from pytest_toolspec.converters.adapters import version_of
+from pytest_toolspec.converters.cases import AREAS, graded_cases
+from pytest_toolspec.converters.protocol import Adapter
+from pytest_toolspec.converters.trials import Verdict, try_case
+from pytest_toolspec.values import JsonObject
+
+_WORST_FIRST = ("crashed", "failed", "passed", "not gradable")
+_LEGEND = (
+    "Cases passed, of those graded, on what the OpenAPI Specification or a provider requires. "
+    "Conventions are pytest-toolspec's own, and no part of the score."
+)
+
+
+@dataclass(frozen=True)
+class Score:
+    converter: str
+    version: str
+    verdicts: tuple[Verdict, ...]
+    """For each case, area and basis: the worst verdict, and of those the one on the least call."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.converter} {self.version}".strip()
+
+    def faults(self, conventions: bool = False) -> list[Verdict]:
+        shown = (each for each in self.verdicts if each.required or conventions)
+        return [each for each in shown if each.outcome in ("failed", "crashed")]
+
+    def tally(self, required: bool, area: str | None = None) -> dict[str, int]:
+        chosen = (v for v in self.verdicts if v.required == required and area in (None, v.area))
+        counts = Counter[str](verdict.outcome for verdict in chosen)
+        return {outcome: counts[outcome] for outcome in _WORST_FIRST}
+
+
+def score(converter: str, adapter: Adapter) -> Score:
+    groups: dict[tuple[str, str, bool], Verdict] = {}
+    for case in graded_cases():
+        verdicts = sorted(try_case(adapter, case), key=_rank)
+        for verdict in verdicts:
+            groups.setdefault((verdict.case, verdict.area, verdict.required), verdict)
+    in_order = sorted(groups.values(), key=lambda each: (not each.required, AREAS.index(each.area)))
+    return Score(converter, version_of(converter), tuple(in_order))
+
+
+def _rank(verdict: Verdict) -> tuple[int, int]:
+    return _WORST_FIRST.index(verdict.outcome), len(verdict.call)
+
+
+def as_text(scores: Sequence[Score], conventions: bool = False) -> str:
+    lines = []
+    for each in scores:
+        for fault in each.faults(conventions):
+            lines += [f"{each.converter}: {fault.case} ({_kind(fault)})"]
+            facts = {"call": fault.call, "expected": fault.expected, "got": fault.got}
+            lines += [f"  {key:<9}{_one_line(text)}" for key, text in facts.items() if text]
+            lines += [""]
+    rows = list(_summary(scores))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return "\n".join([*lines, "", _LEGEND.replace(". ", ".\n")])
+
+
+def as_markdown(scores: Sequence[Score], conventions: bool = False) -> str:
+    lines = [*_table(list(_summary(scores))), "", _LEGEND]
+    for each in scores:
+        rows = [
+            [fault.case, _kind(fault), *map(_code, (fault.call, fault.expected, fault.got))]
+            for fault in each.faults(conventions)
+        ]
+        if rows:
+            header = ["Case", "Fault", "Smallest call", "Expected", "Got"]
+            lines += ["", f"### {each.title}", "", *_table([header, *rows])]
+    return "\n".join(lines)
+
+
+def as_json(scores: Sequence[Score]) -> str:
+    board = {"version": 1, "converters": [_record(each) for each in scores]}
+    return json.dumps(board, indent=2)
+
+
+def _record(each: Score) -> JsonObject:
+    return {
+        "name": each.converter,
+        "version": each.version or None,
+        "required": {area: each.tally(True, area) for area in AREAS},
+        "conventions": {area: each.tally(False, area) for area in AREAS},
+        "cases": [asdict(verdict) for verdict in each.verdicts],
+    }
+
+
+def _summary(scores: Sequence[Score]) -> Iterator[list[str]]:
+    yield ["Converter", *map(str.title, AREAS), "Failed", "Crashed", "Not gradable", "Conventions"]
+    for each in scores:
+        total = each.tally(True)
+        yield [
+            each.title,
+            *(_fraction(each.tally(True, area)) for area in AREAS),
+            *(str(total[outcome]) for outcome in ("failed", "crashed", "not gradable")),
+            _fraction(each.tally(False)),
+        ]
+
+
+def _fraction(tally: dict[str, int]) -> str:
+    return f"{tally['passed']}/{sum(tally.values()) - tally['not gradable']}"
+
+
+def _kind(fault: Verdict) -> str:
+    return f"{fault.area}, {fault.outcome}" + ("" if fault.required else ", only a convention")
+
+
+def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    for row in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\r", r"\r").replace("\n", r"\n")
+
+
+def _code(text: str) -> str:
+    if "`" not in text:
+        return f"`{_one_line(text)}`" if text else ""
+    fence = "`" + max(re.findall("`+", text), key=len)
+    return f"{fence} {_one_line(text)} {fence}"
