@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pytest_toolspec.plugin.scope import Scope, Subject, spelled
 from pytest_toolspec.providers.targets import get_target
 from pytest_toolspec.reports.publishing import Request, parse_request
 from pytest_toolspec.settings import Settings, updated
-from pytest_toolspec.settings_file import resolve_spec
+from pytest_toolspec.settings_file import resolve_spec, same_spec
 from pytest_toolspec.spec.reader import read_spec
 from pytest_toolspec.toolset import Toolset, build_toolset
 
@@ -101,6 +102,7 @@ def make_plan(config: pytest.Config, scope: Scope) -> Plan:
     )
     for subject in scope.subjects:
         _validate(plan.settings(subject), plan)
+    _require_consistent(plan)
     return plan
 
 
@@ -140,3 +142,13 @@ def _validate(settings: Settings, plan: Plan) -> None:
         get_target(target)
     if plan.update_baseline and not settings.baseline:
         raise SettingsError("--toolspec-baseline-update needs --toolspec-baseline=FILE")
+
+
+def _require_consistent(plan: Plan) -> None:
+    named = plan.scope.named
+    for name in ("toolspec_corpus_update", "toolspec_corpus_require"):
+        if plan.config.getoption(name) and all(each.option != "toolspec_corpus" for each in named):
+            raise SettingsError(f"{options.flag(name)} needs --toolspec-corpus=FILE")
+    for report, subject in product(plan.reports, named):
+        if same_spec(report.path, plan.folder / subject.source):
+            raise SettingsError(f"the {report.format} report would overwrite {subject.label}")

@@ -21,6 +21,10 @@ from pytest_toolspec.reports.publishing import publish
 from pytest_toolspec.reports.verdict import counted
 
 _WORKER_OUTPUT = "toolspec"
+_ADOPTING = (
+    "To fail only on new findings, record these: "
+    "--toolspec-baseline=FILE --toolspec-baseline-update"
+)
 _FINISHED = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
 
 
@@ -126,6 +130,10 @@ class Recording:
             terminal.write_sep("=", "toolspec")
             for text, markup in summary(self._run, in_full=in_full):
                 terminal.write_line(text, **({markup: True} if markup else {}))
+            if unlisted and any(
+                self._plan.settings(s).baseline is None for s in self._plan.scope.specs
+            ):
+                terminal.write_line(_ADOPTING)
         for trouble in self._troubles:
             terminal.write_line(one_line(f"ERROR: {trouble}"), red=True)
         for annotation in self._annotations:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.plugin import arguments, options
 from pytest_toolspec.settings_file import SettingsFile, find_settings, resolve_spec, same_spec
 from pytest_toolspec.spec.sources import is_url, url_label
@@ -52,7 +53,9 @@ def find_scope(config: pytest.Config) -> Scope:
         start, file = config.rootpath, outer
     named: list[Subject] = []
     for option, source in _sources(config, file):
-        _find_or_add(named, option, source)
+        if (subject := _find_or_add(named, option, source)).option != option:
+            flags = f"{options.flag(subject.option)} and {options.flag(option)}"
+            raise SettingsError(f"{subject.label} is given to both {flags}")
 
     given = config.args if config.args_source == pytest.Config.ArgsSource.ARGS else []
     selections = arguments.selections(given, [subject.source for subject in named], here)

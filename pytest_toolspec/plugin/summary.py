@@ -64,7 +64,7 @@ def _causes(causes: Sequence[Sequence[Finding]], in_full: bool) -> Iterator[Line
         if len(findings) > 1 or findings[0].severity == Severity.WARNING:
             fixes = Counter(finding.fix for finding in findings)
             [(fix, count)] = fixes.most_common(1)
-            if fix not in fixes_told:
+            if fix not in fixes_told and count > len(findings) / 2:
                 fixes_told.add(fix)
                 share = "" if count == len(findings) else f" for {count:,} of them"
                 yield Line(f"    fix{share}: {one_line(fix)}")
@@ -75,10 +75,14 @@ def _causes(causes: Sequence[Sequence[Finding]], in_full: bool) -> Iterator[Line
 
 def _cause(findings: Sequence[Finding], in_full: bool) -> Iterator[Line]:
     """A line for each fault, with the tools that share it. Several are headed by their cause."""
-    faults: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    faults: dict[object, list[Finding]] = defaultdict(list)
     for finding in findings:
-        faults[place(finding), finding.message].append(finding)
-    shown, indent = list(faults.values())[: None if in_full else _FAULTS_OF_A_CAUSE], "  "
+        # A shared schema is one fault, by whatever path each tool reaches it.
+        shared = finding.tool and finding.pointer and not in_full
+        faults[finding.file, finding.pointer, "" if shared else finding.message].append(finding)
+    shown, indent = list(faults.values()), "  "
+    if not in_full and len(shown) > _FAULTS_OF_A_CAUSE + 1:
+        del shown[_FAULTS_OF_A_CAUSE:]
     if len(faults) > 1:
         yield Line(indent + one_line(f"{len(findings):,} x {findings[0].cause}"))
         indent *= 2
