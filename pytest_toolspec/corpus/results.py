@@ -54,7 +54,8 @@ def _target(target: str, before: Definitions | None, after: Definitions | None) 
     if before is None or after is None:
         yield f"no digest was recorded for {target}" if after else f"{target} is no target"
     elif before != after:
-        yield f"the {target} definitions changed ({before.tokens:,} -> {after.tokens:,} tokens)"
+        growth = after.tokens - before.tokens
+        yield f"the {target} definitions changed" + (f" ({growth:+,} tokens)" if growth else "")
 
 
 def _definitions(definitions: Json) -> Definitions:

@@ -78,11 +78,11 @@ def _compare(corpus: Corpus, name: str, *, update: bool, require: bool) -> Obser
     try:
         pin = current_pin(corpus, name)
     except SpecError as error:
-        return failure(f"{name} cannot be checked: {error}", "A spec cannot be checked.")
+        return failure(f"{name} cannot be checked: {error}", "a spec cannot be checked")
     if pin is None:
         remedy = _how_to_get(corpus)
         if require:
-            return failure(f"{name} is not at hand", "A spec is not at hand.", remedy)
+            return failure(f"{name} is not at hand", "a spec is not at hand", remedy)
         return Observed(outcome="skipped", reason=f"not at hand. {remedy}")
     if not (changes := list(drift(corpus.pins[name], pin))):
         return Observed()
@@ -90,7 +90,7 @@ def _compare(corpus: Corpus, name: str, *, update: bool, require: bool) -> Obser
         return Observed(carried=msgspec.json.encode(_Renewal(pin, _in_brief(changes))).decode())
     return failure(
         f"{name} drifted: {_in_brief(changes)}",
-        "A spec no longer gives the expected results.",
+        "a spec no longer gives the expected results",
         "If the change is meant, accept it with --toolspec-corpus-update.",
         "\n".join(changes) if len(changes) > 1 else "",
     )

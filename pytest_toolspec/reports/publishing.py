@@ -45,7 +45,12 @@ def publish(run: Run, requests: Iterable[Request], folder: Path) -> list[str]:
     requests = [Request(name, folder / path) for name, path in requests]
     if not requests and not _on_github_actions():
         return []
-    return deliver(replace(without_secrets(run), sources=read_sources(run, folder)), requests)
+    sources = read_sources(run, folder)
+    checked = {os.path.realpath(folder / file) for file in sources}
+    for name, path in requests:
+        if os.path.realpath(path) in checked:
+            raise SpecError(f"was checked, and the {name} report would overwrite it", str(path))
+    return deliver(replace(without_secrets(run), sources=sources), requests)
 
 
 def deliver(run: Run, requests: Iterable[Request]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from pytest_toolspec.corpus.model import Counts
+from pytest_toolspec.corpus.model import Counts, Definitions
 from pytest_toolspec.corpus.pinning import current_pin
 from pytest_toolspec.corpus.reading import read_corpus
 from pytest_toolspec.corpus.results import drift
@@ -148,7 +148,7 @@ def test_drift_names_each_thing_that_changed():
     add("pets", "--path=pets.json")
     old = read_corpus(FILE).pins["pets"]
     targets = {name: value for name, value in old.expected.targets.items() if name != "mcp"}
-    targets["gemini"] = replace(targets["gemini"], digest="other", tokens=1000)
+    targets["gemini"] = Definitions(digest="other", tokens=targets["gemini"].tokens - 7)
     findings = {**old.expected.findings, "callable": Counts(errors=2)}
     new = replace(old, expected=replace(old.expected, names="", findings=findings, targets=targets))
 
@@ -156,7 +156,7 @@ def test_drift_names_each_thing_that_changed():
     assert list(drift(new, old)) == [
         "a tool was renamed or moved",
         "callable errors 2 -> 0",
-        f"the gemini definitions changed (1,000 -> {old.expected.targets['gemini'].tokens} tokens)",
+        "the gemini definitions changed (+7 tokens)",
         "no digest was recorded for mcp",
     ]
 

@@ -138,6 +138,13 @@ def test_a_bad_request_is_explained(text, said):
         parse_request(text)
 
 
+def test_a_report_does_not_overwrite_the_spec(tmp_path):
+    with pytest.raises(SpecError, match="the json report would overwrite it"):
+        publish(run_of(outcome()), [parse_request("json:./pets.yaml")], tmp_path)
+
+    assert (tmp_path / "pets.yaml").read_text().startswith("line1")
+
+
 def test_one_report_that_cannot_be_written_does_not_lose_the_others(tmp_path):
     requests = map(parse_request, ["html:pets.yaml/report.html", "json:C:report.json"])
 
