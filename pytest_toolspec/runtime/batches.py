@@ -29,7 +29,8 @@ class Event:
 
 
 Listener: TypeAlias = Callable[[Event], object]
-Batch: TypeAlias = Callable[[Listener], Coroutine[Any, Any, object]]
+Batch: TypeAlias = Callable[..., Coroutine[Any, Any, list[Result]]]
+"""Runs its calls. It may be given a listener."""
 
 
 def require_limit(limit: int, name: str = "limit") -> None:

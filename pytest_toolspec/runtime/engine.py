@@ -14,6 +14,7 @@ from pytest_toolspec.providers.targets import ToolCall, ToolResult, get_target
 from pytest_toolspec.runtime.api import Api
 from pytest_toolspec.runtime.batches import (
     PARALLEL,
+    Batch,
     Event,
     aevents_of,
     events_of,
@@ -147,8 +148,7 @@ class Engine:
         return wait_for(self._batch(calls, limit)())
 
     async def abatch(self, calls: Calls, limit: int = PARALLEL) -> list[Result]:
-        results: list[Result] = await self._batch(calls, limit)()
-        return results
+        return await self._batch(calls, limit)()
 
     def stream(self, calls: Calls, limit: int = PARALLEL) -> Iterator[Event]:
         """Run a batch and tell of its progress. Closing the iterator drops the calls left."""
@@ -208,7 +208,7 @@ class Engine:
     async def _execute(self, call: ToolCall) -> Result:
         return await self._executor.execute(call, self.target, AWAITING)
 
-    def _batch(self, calls: Calls, limit: int) -> Callable[..., Any]:
+    def _batch(self, calls: Calls, limit: int) -> Batch:
         require_limit(limit)
         asked = [ToolCall(*call) if len(call) == 3 else ToolCall(None, *call) for call in calls]
         return partial(run_batch, self._execute, asked, limit)

@@ -65,7 +65,7 @@ class Executor:
             self._apis.append(api)
         self.toolsets.append(toolset)
         first = self.toolsets[0]
-        merged = Toolset([*self.toolset, *toolset], first.settings, first.spec)
+        merged = Toolset([*self.toolset, *toolset], first.settings)
         self.toolset = toolset if toolset is first else merged
 
     def add_policy(self, policy: Policy, patterns: Sequence[str]) -> None:

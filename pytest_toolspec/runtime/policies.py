@@ -115,7 +115,7 @@ class Rules:
         given["guards"] = (*self.guards, policy.guard) if policy.guard else None
         given["paces"] = (*self.paces, pace) if pace else None
         changes = {name: value for name, value in given.items() if value is not None}
-        return replace(self, **changes)  # type: ignore[arg-type]
+        return replace(self, **changes)
 
 
 async def guarded(action: Action, call: Call, rules: Rules, mode: Mode) -> Outcome:

@@ -1,0 +1,80 @@
+"""Ranking tools by the terms that they share with a query: BM25 over weighted fields."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from pytest_toolspec.runtime.routing.words import terms
+from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import JsonObject
+
+_SATURATION = 1.2
+_LENGTH_BIAS = 0.75
+_PAIR_WEIGHT = 0.5
+_DESCRIPTION = 600
+_LINK_TARGET = re.compile(r"\]\([^)]*\)|https?://\S+")
+
+
+def summary(tool: Tool) -> str:
+    return tool.description.partition("\n")[0][:200]
+
+
+def details(tool: Tool) -> str:
+    return _LINK_TARGET.sub(" ", tool.description[len(summary(tool)) :][:_DESCRIPTION]).strip()
+
+
+def argument_words(tool: Tool) -> str:
+    """The names of a tool's arguments and body fields, and the values that they can take."""
+    found = []
+    for name, schema in fields_of(tool).items():
+        values = tool.defs.target(schema.get("items") or schema).get("enum", ())
+        found += [name, *map(str, values[:20])]
+    return " ".join(found)
+
+
+def fields_of(tool: Tool) -> dict[str, JsonObject]:
+    found = {}
+    for argument in tool.offered:
+        schema = tool.parameters["properties"][argument.name]
+        if argument.location == "body":
+            found |= tool.defs.target(schema).get("properties", {})
+        else:
+            found[argument.wire_name] = schema
+    return {name: {**tool.defs.target(schema), **schema} for name, schema in found.items()}
+
+
+def _fields(tool: Tool) -> list[tuple[float, str]]:
+    # By convention, /me and /self stand for the caller.
+    path = re.sub(r"/(me|self)\b", "/my", re.sub(r"\{[^}]*\}", "", tool.path))
+    return [
+        (2, summary(tool)),
+        (1, tool.name),
+        (1, path),
+        (1, " ".join(tool.tags)),
+        (0.6, details(tool)),
+        (0.4, argument_words(tool)),
+    ]
+
+
+class Keywords:
+    def __init__(self, tools: Sequence[Tool]) -> None:
+        self._size = len(tools)
+        self._weights: dict[str, dict[int, float]] = defaultdict(lambda: defaultdict(float))
+        documents = [[(weight, terms(text)) for weight, text in _fields(tool)] for tool in tools]
+        for field in zip(*documents, strict=True):
+            average = sum(len(found) for _, found in field) / len(field) or 1
+            for index, (weight, found) in enumerate(field):
+                damping = 1 - _LENGTH_BIAS + _LENGTH_BIAS * len(found) / average
+                for term, count in Counter(found).items():
+                    self._weights[term][index] += weight * count / damping
+
+    def scores(self, query: str) -> list[float]:
+        scores = [0.0] * self._size
+        for term in sorted(self._weights.keys() & set(terms(query))):
+            holders = self._weights[term]
+            rarity = math.log(1 + (self._size - len(holders) + 0.5) / (len(holders) + 0.5))
+            rarity *= _PAIR_WEIGHT if " " in term else 1
+            for index, weight in holders.items():
+                scores[index] += rarity * weight / (weight + _SATURATION)
+        return scores
