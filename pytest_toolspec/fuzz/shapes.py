@@ -12,6 +12,8 @@ from pytest_toolspec.schemas import Defs, Validator, matches, ref_name, types_of
 from pytest_toolspec.values import Json, JsonObject, json_type
 
 NOTHING: JsonObject = {"not": {}}
+AS_TEXT = "x-as-text"
+"""Holds the location of a value that travels as text, where null and `[]` have no form."""
 ALTERNATIVES = 64
 """How many combinations of branches are looked at, for one value."""
 
@@ -28,7 +30,12 @@ _TYPE_HINTS = {
 def shape_of(schema: JsonObject, defs: Defs, direction: Direction = "request") -> "Shape":
     """Raises TooIntricate."""
     directed = Directed(defs, direction)
-    return _Family(directed.defs).shape([directed.rewrite(schema)])
+    return directed_shape(directed.rewrite(schema), directed.defs)
+
+
+def directed_shape(schema: JsonObject, defs: Defs) -> "Shape":
+    """For a schema that `Directed` has rewritten."""
+    return _Family(defs).shape([schema])
 
 
 class _Family:
@@ -62,6 +69,7 @@ class Shape:
         self._family = family
         self._chosen = chosen
         self._children: dict[str | int, Shape] = {}
+        self._members: dict[str, Shape] = {}
 
     @cached_property
     def allowed_types(self) -> tuple[str, ...]:
@@ -98,6 +106,11 @@ class Shape:
         raw = "contentMediaType" in self.keywords and "contentEncoding" not in self.keywords
         return raw or self.format == "binary"
 
+    @cached_property
+    def holds_bytes(self) -> bool:
+        """Whether its strings, or those of an alternative, are written in base64."""
+        return any(each.binary or "contentEncoding" in each.keywords for each in self.alternatives)
+
     @property
     def withheld(self) -> bool:
         return WITHHELD in self.keywords
@@ -106,6 +119,13 @@ class Shape:
     def names(self) -> tuple[str, ...]:
         """The declared properties."""
         return tuple(dict.fromkeys(n for part in self.parts for n in part.get("properties", ())))
+
+    @property
+    def takes_undeclared(self) -> bool:
+        """Whether the author meant it to, and did not merely leave the object open."""
+        keywords = self.keywords
+        stated = keywords.get("additionalProperties", False) is not False
+        return stated or "patternProperties" in keywords or not self.names
 
     @cached_property
     def required(self) -> tuple[str, ...]:
@@ -144,6 +164,31 @@ class Shape:
             elif shape.allowed_types:
                 pending += map(shape.branch, reversed(range(len(shape.union))))
         return tuple(found)
+
+    @cached_property
+    def kinds(self) -> frozenset[str]:
+        """The `types` of all its alternatives. A number may be an integer."""
+        kinds = {name for each in self.alternatives for name in each.types}
+        return frozenset(kinds | {"integer"} if "number" in kinds else kinds)
+
+    @cached_property
+    def objects(self) -> tuple["Shape", ...]:
+        return tuple(each for each in self.alternatives if "object" in each.allowed_types)
+
+    def fitting(self, value: Json) -> "Shape":
+        """The first alternative that accepts a valid value."""
+        if not self.union:
+            return self
+        return next((each for each in self.alternatives if each.accepts(value)), self)
+
+    def member(self, name: str) -> "Shape":
+        """The shape of a property, whichever alternative declares it."""
+        declaring = [each.child(name) for each in self.objects if name in each.names]
+        if len(set(declaring)) < 2:
+            return declaring[0] if declaring else self.child(name)
+        if name not in self._members:
+            self._members[name] = self._family.shape([{"anyOf": [d.schema for d in declaring]}])
+        return self._members[name]
 
     @cached_property
     def schema(self) -> JsonObject:

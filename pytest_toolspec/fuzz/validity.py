@@ -37,7 +37,7 @@ class _Summary(NamedTuple):
     withheld: frozenset[str]
     required: frozenset[str]
     mentioned: frozenset[str]
-    """Required by it, or by any of its alternatives."""
+    """Declared or required by it, or by any of its alternatives."""
     visits: int
 
 
@@ -56,10 +56,10 @@ class Directed:
         self._marks: dict[str, bool] = {}
         self._pending: list[tuple[str, str, frozenset[str]]] = []
 
-    def rewrite(self, schema: JsonObject) -> JsonObject:
+    def rewrite(self, schema: JsonObject, withheld: frozenset[str] = frozenset()) -> JsonObject:
         """The result refers into `self.defs`. Raises TooIntricate."""
         try:
-            result = self._rewrite(schema)
+            result = self._rewrite(schema, withheld)
             while self._pending:
                 alias, name, withheld = self._pending.pop()
                 self.defs[alias] = self._rewrite(self._written[name], withheld)
@@ -92,7 +92,7 @@ class Directed:
         return result
 
     def _alias(self, name: str, withheld: frozenset[str]) -> str:
-        """A named schema gets a second form where its user withholds what it requires."""
+        """A named schema gets a second form where its user withholds what it mentions."""
         summary = self._named_summary(name)
         excused = (withheld & summary.mentioned) - summary.withheld
         alias = "-".join([name, *sorted(field.encode().hex() for field in excused)])
@@ -113,7 +113,8 @@ class Directed:
     def _summary(self, schema: JsonObject) -> _Summary:
         properties = schema.get("properties", {})
         withheld = frozenset(name for name, child in properties.items() if self._marked(child))
-        required = mentioned = frozenset(schema.get("required", ()))
+        required = frozenset(schema.get("required", ()))
+        mentioned = required.union(properties)
         visits = 1
         for keyword, part in self._parts(schema):
             if keyword in ("$ref", "allOf"):

@@ -13,12 +13,9 @@ from hypothesis import strategies as st
 from pytest_toolspec.fuzz.drawing import leaves
 from pytest_toolspec.fuzz.drawing.patterns import matching
 from pytest_toolspec.fuzz.drawing.replay import solved
-from pytest_toolspec.fuzz.shapes import Shape
+from pytest_toolspec.fuzz.shapes import AS_TEXT, Shape
 from pytest_toolspec.schemas import walk
 from pytest_toolspec.values import Json, JsonObject, compact, copy_json
-
-AS_TEXT = "x-as-text"
-"""Marks a value that travels as text, where null and empty containers have no form."""
 
 _OPTIONAL_VALUES = 120
 """Past this many values in one draw, optional parts are left for the next."""
@@ -96,7 +93,9 @@ class Drawer:
         if self._open[shape] > 1:
             spot = spot._replace(appetite=Appetite.MINIMAL)
         if AS_TEXT in shape.keywords:
-            spot = spot._replace(as_text=True)
+            # An empty string is no path value.
+            in_path = shape.keywords[AS_TEXT] == "path" and "string" in shape.kinds
+            spot = _Spot(spot.path, Appetite.MIXED if in_path else spot.appetite, as_text=True)
         self._open[shape] += 1
         try:
             return self._fitting(shape, spot)
@@ -243,7 +242,7 @@ class Drawer:
         yield from sorted(names, key=lambda name: (shape, name) in self._tried)
         patterns = [*shape.keywords.get("patternProperties", ())]
         naming = shape.keywords.get("propertyNames", {})
-        if patterns or not shape.names or shape.keywords.get("additionalProperties") or least > 1:
+        if shape.takes_undeclared or least > 1:
             patterns += [naming["pattern"]] if "pattern" in naming else []
             yield from (name for name in naming.get("enum", ()) if isinstance(name, str))
             for index in range(min(max(least, 1), _VALUES)):

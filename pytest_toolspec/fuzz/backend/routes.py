@@ -1,0 +1,124 @@
+"""Matching raw paths against a spec's templates."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+from weakref import WeakKeyDictionary
+
+from pytest_toolspec.spec.model import TEMPLATE_VARIABLE, Operation
+from pytest_toolspec.spec.reader import Spec
+
+_VARIABLE = "{}"
+"""Stands for any segment that holds a variable."""
+
+
+class Template(NamedTuple):
+    pieces: list[str]
+    """Literals, with the name of a variable between each two."""
+    spanning: Collection[str]
+
+    def match(self, text: str) -> dict[str, list[str]] | None:
+        """What each variable may hold, still escaped. `{a}.{b}` can be cut in several ways."""
+        reached: list[dict[int, list[int]]] = []
+        ends = [0]
+        for index in range(len(self.pieces)):
+            reached.append({start: self._ends(index, text, start) for start in ends})
+            ends = sorted({end for found in reached[-1].values() for end in found})
+        if len(text) not in ends:
+            return None
+        values: dict[str, list[str]] = defaultdict(list)
+        useful = {len(text)}
+        for index in reversed(range(len(self.pieces))):
+            spans = [(s, e) for s, found in reached[index].items() for e in found if e in useful]
+            useful = {start for start, _ in spans}
+            if index % 2:
+                values[self.pieces[index]] += (text[start:end] for start, end in spans)
+        return values
+
+    def _ends(self, index: int, text: str, start: int) -> list[int]:
+        piece = self.pieces[index]
+        if index % 2 == 0:
+            return [start + len(way) for way in _spellings(piece) if text.startswith(way, start)]
+        slash = -1 if piece in self.spanning else text.find("/", start)
+        last = len(text) if slash < 0 else slash
+        following = self.pieces[index + 1]
+        fills_segment = following[:1] == "/" or (not following and index + 2 == len(self.pieces))
+        if fills_segment and piece not in self.spanning:
+            return [last]
+        return list(range(start, last + 1))
+
+
+@lru_cache(maxsize=1024)
+def _spellings(literal: str) -> tuple[str, ...]:
+    escaped = (quote(literal, safe=f"/%:@!$&'()*+,;=?{also}") for also in ("", "[]|^\\"))
+    return tuple(dict.fromkeys([literal, *escaped]))
+
+
+def path_template(operation: Operation) -> Template:
+    spanning = {each.name for each in operation.parameters if each.multi_segment}
+    return Template(TEMPLATE_VARIABLE.split(operation.route.partition("?")[0]), spanning)
+
+
+@dataclass
+class _Branch:
+    children: dict[str, "_Branch"] = field(default_factory=dict)
+    operations: list[Operation] = field(default_factory=list)
+
+
+_TREES: WeakKeyDictionary[Spec, dict[str, _Branch]] = WeakKeyDictionary()
+
+
+def _tree(spec: Spec, method: str) -> _Branch:
+    if spec not in _TREES:
+        _TREES[spec] = defaultdict(_Branch)
+        for operation in spec.operations:
+            branch = _TREES[spec][operation.method]
+            for segment in segments_of(operation):
+                key = _VARIABLE if "{" in segment else unquote(segment)
+                branch = branch.children.setdefault(key, _Branch())
+            branch.operations.append(operation)
+    return _TREES[spec][method]
+
+
+def segments_of(operation: Operation) -> list[str]:
+    return operation.route.partition("?")[0].split("/")
+
+
+def operations_at(spec: Spec, method: str, path: str) -> Iterator[Operation]:
+    """Those whose route fits a raw path. At each segment, a literal comes before a variable."""
+    segments = path.split("/")
+    pending, seen = [(_tree(spec, method), 0)], set()
+    while pending:
+        branch, used = pending.pop()
+        if (id(branch), used) in seen:
+            continue
+        seen.add((id(branch), used))
+        if used == len(segments):
+            fitting = (op for op in branch.operations if path_template(op).match(path) is not None)
+            yield from sorted(fitting, key=lambda op: -len(TEMPLATE_VARIABLE.sub("", op.route)))
+            continue
+        if variable := branch.children.get(_VARIABLE):
+            pending += ((variable, end) for end in range(len(segments), used, -1))
+        if literal := branch.children.get(unquote(segments[used])):
+            pending.append((literal, used + 1))
+
+
+def neighbours(spec: Spec, operation: Operation) -> Iterator[Operation]:
+    """The other operations whose route has this one's literal segments."""
+    spanning = path_template(operation).spanning
+    branches = [_tree(spec, operation.method)]
+    for segment in segments_of(operation):
+        if "{" not in segment:
+            branches = [
+                b.children[unquote(segment)] for b in branches if unquote(segment) in b.children
+            ]
+            continue
+        branches = [child for branch in branches for child in branch.children.values()]
+        if segment.strip("{}") in spanning:
+            for branch in branches:
+                branches += branch.children.values()
+            branches = list({id(branch): branch for branch in branches}.values())
+    return (other for b in branches for other in b.operations if other.path != operation.path)

@@ -1,0 +1,69 @@
+"""Valid values that are easily mangled, or that try to reach past their place."""
+
+from pytest_toolspec.fuzz.habits.model import Change, Draft, Spot, text_habit, value_habit
+from pytest_toolspec.values import Json
+
+
+def _valid(spot: Spot, written: Json) -> Change | None:
+    if spot.shape.holds_bytes or not spot.accepts(written):
+        return None
+    return Change(written, meant=written)
+
+
+@value_habit(str)
+def traversal(spot: Spot) -> Change | None:
+    return _valid(spot, "../../admin")
+
+
+@value_habit(str)
+def slash(spot: Spot) -> Change | None:
+    return _valid(spot, "a/b")
+
+
+@value_habit(str)
+def reserved_characters(spot: Spot) -> Change | None:
+    return _valid(spot, 'a?x=1&y=2#z; b+c,d|e"f\\')
+
+
+@value_habit(str)
+def line_breaks(spot: Spot) -> Change | None:
+    return _valid(spot, "a\r\nX-Injected: 1\r\n\r\n--b\n")
+
+
+@value_habit(str)
+def percent_signs(spot: Spot) -> Change | None:
+    return _valid(spot, "100%_%41%2F%s")
+
+
+@value_habit(str)
+def other_scripts(spot: Spot) -> Change | None:
+    return _valid(spot, "Ünï-Ж-漢字-مرحبا-🌲")
+
+
+@value_habit(str)
+def template_braces(spot: Spot) -> Change | None:
+    return _valid(spot, "{id}{0}{{x}}${y}")
+
+
+@value_habit(str)
+def text_like_another_type(spot: Spot) -> Change | None:
+    """A caster must not repair what is valid."""
+    lookalikes = ("null", "007", "true", "[1]", "<null>", " 1.10 ")
+    return _valid(spot, lookalikes[(len(spot.value) + len(spot.keys)) % len(lookalikes)])
+
+
+@value_habit(int)
+def long_integer(spot: Spot) -> Change | None:
+    return _valid(spot, 2**53 + 1) if spot.shape.format in ("", "int64", "uint64") else None
+
+
+@value_habit(str, int, float, bool, list, dict)
+def explicit_null(spot: Spot) -> Change | None:
+    is_field = spot.in_json and spot.location == "body" and len(spot.keys) > 1
+    return _valid(spot, None) if is_field and "null" in spot.shape.kinds else None
+
+
+@text_habit
+def server_error(draft: Draft) -> Change:
+    """An error's text often quotes the URL, and with it a key in the query."""
+    return Change(draft.arguments, status=500)

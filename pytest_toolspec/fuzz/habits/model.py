@@ -1,0 +1,108 @@
+"""What a habit is given, and what it gives back."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any, Literal
+
+from pytest_toolspec.fuzz.contract import Keys, location_of
+from pytest_toolspec.fuzz.shapes import Shape
+from pytest_toolspec.values import Json, JsonObject
+
+
+class _Mark(Enum):
+    AS_DRAWN = "the value that was drawn"
+    LEFT_OUT = "no value at all"
+
+
+AS_DRAWN = _Mark.AS_DRAWN
+LEFT_OUT = _Mark.LEFT_OUT
+
+
+@dataclass(frozen=True)
+class Change:
+    """What the model writes in place of what was drawn, and what must come of it."""
+
+    written: Json
+    """A value, or LEFT_OUT. From a text habit, the arguments: as text, or as an object."""
+    outcome: Literal["arrives", "refused", "either"] = "arrives"
+    meant: Json = AS_DRAWN
+    """The value that must arrive, or LEFT_OUT. A text habit cannot change it."""
+    conventional: bool = False
+    """Other converters may do as they like with it, so long as they send nothing invalid."""
+    tool: str | None = None
+    """From a text habit: the tool that is called instead."""
+    status: int = 200
+    """From a text habit: how the API answers."""
+
+
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """One value in a drawn call, at any depth."""
+
+    value: Json
+    keys: Keys
+    """Like `("query.ids", 0)` or `("body", "owner", "name")`."""
+    optional: bool
+    in_json: bool
+    """Whether it travels in a JSON body, and not as text."""
+    method: str
+    timezone: str = field(repr=False)
+    shape: Shape = field(repr=False)
+    contested: bool = field(repr=False)
+    """It lies in a union, where another branch could give a changed value a meaning."""
+    read_only: Collection[str] = field(repr=False)
+    """For an object, the properties that a request leaves out."""
+
+    @property
+    def location(self) -> str:
+        """`path`, `query`, `header`, `cookie`, `querystring` or `body`."""
+        return location_of(self.keys[0])
+
+    @property
+    def schema(self) -> JsonObject:
+        """The keywords that hold for the value, gathered through `$ref` and `allOf`."""
+        return self.shape.fitting(self.value).keywords
+
+    def accepts(self, value: Json) -> bool:
+        return self.shape.accepts(value)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A whole call, as a careful model would write it."""
+
+    tool: str
+    arguments: JsonObject
+    text: str
+    taken: Collection[str] = field(repr=False)
+    """The names that the model has a right to use."""
+    movable: Collection[str] = field(repr=False)
+    """The body's declared fields whose names mean nothing at the top of the arguments."""
+
+
+@dataclass(frozen=True)
+class Habit:
+    """One way in which models write calls. Make one with `value_habit` or `text_habit`."""
+
+    name: str
+    vary: Callable[[Any], Change | None]
+    types: tuple[type, ...] | None
+    """The types of the values that it varies, empty for all; None for a text habit."""
+
+
+def value_habit(*types: type) -> Callable[[Callable[[Spot], Change | None]], Habit]:
+    """Makes a habit of a function that changes one value, or returns None to leave it.
+
+    It is offered each value of exactly one of `types`; with none given, every value.
+    """
+    return lambda vary: Habit(_name(vary), vary, types)
+
+
+def text_habit(vary: Callable[[Draft], Change | None]) -> Habit:
+    """Makes a habit of a function that changes the arguments as a whole, or returns None."""
+    return Habit(_name(vary), vary, None)
+
+
+def _name(vary: Callable[..., Change | None]) -> str:
+    return vary.__name__.strip("_").replace("_", "-")

@@ -1,0 +1,77 @@
+"""Warnings about the spec itself: calls that no converter could get right."""
+
+from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
+
+from pytest_toolspec.findings import Finding, Severity
+from pytest_toolspec.fuzz.backend.readings import Text, typed
+from pytest_toolspec.fuzz.backend.routes import neighbours, path_template, segments_of
+from pytest_toolspec.fuzz.bench import Bench
+from pytest_toolspec.fuzz.contract import places
+from pytest_toolspec.fuzz.failures import located_finding, place_of
+from pytest_toolspec.fuzz.obstacles import Obstacle
+from pytest_toolspec.fuzz.trials import replaced
+from pytest_toolspec.spec.model import TEMPLATE_VARIABLE, Operation
+from pytest_toolspec.values import JsonObject, brief
+
+_ANY = "\0"
+"""Stands for a variable of the other route, which takes whatever it is given."""
+
+
+def sibling_routes(bench: Bench) -> Iterator[Finding]:
+    """`GET /users/{name}` with the name `me` is a request for `GET /users/me`."""
+    subject = bench.subject
+    reached: dict[str, list[tuple[str, Operation]]] = {}
+    for other in neighbours(subject.spec, subject.operation):
+        if taking := _value_reaching(bench, other):
+            reached.setdefault(taking[0], []).append((taking[1], other))
+    for key, routes in reached.items():
+        routes.sort(key=lambda route: route[1].label)
+        value, other = routes[0]
+        finding = Finding(
+            check="fuzz",
+            severity=Severity.WARNING,
+            message=f"{key}: the value {brief(value)} makes this a request for {other.label}",
+            fix="Give the parameter a `pattern`, `enum` or type that rules the value out.",
+            evidence="\n".join(f"{brief(text)} reaches {op.label}" for text, op in routes[:10]),
+            cause="a path value can reach a sibling route",
+            subject=f"sibling-route:plain:{key}",
+        )
+        yield located_finding(subject, key, finding)
+
+
+def _value_reaching(bench: Bench, other: Operation) -> tuple[str, str] | None:
+    if "?" in other.route:
+        return None
+    path = TEMPLATE_VARIABLE.sub(_ANY, "/".join(segments_of(other)))
+    variables = path_template(bench.subject.operation).match(path) or {}
+    texts = {f"path.{name}": found[0] for name, found in variables.items() if found[0] != _ANY}
+    values = {key: unquote(text).replace(_ANY, "1") for key, text in texts.items()}
+    for key, value in values.items():
+        shape = bench.shape.child(key)
+        is_whole = all(value.split("/"))
+        if shape.withheld or not is_whole or not shape.accepts(typed(Text(value), shape)):
+            return None
+    return next(iter(values.items()), None)
+
+
+def lossy_styles(bench: Bench, example: JsonObject, met: Iterable[Obstacle]) -> Iterator[Finding]:
+    """`met` are the obstacles in drawn calls. To these come items that hold their delimiter."""
+    found = {place_of(each.keys): each for each in met if each.kind == "style"}
+    for keys, value in places(example):
+        may_be_item = len(keys) == 2 or (len(keys) == 3 and isinstance(keys[2], int))
+        for delimiter in " |\t," if may_be_item and isinstance(value, str) else "":
+            probe = replaced(example, keys, f"a{delimiter}b")
+            obstacle = bench.obstacles.first({keys[0]: probe[keys[0]]})
+            if obstacle and obstacle.kind == "style" and bench.shape.accepts(probe):
+                found.setdefault(place_of(keys), obstacle)
+    for place, obstacle in found.items():
+        finding = Finding(
+            check="fuzz",
+            severity=Severity.WARNING,
+            message=f"{place}: a valid value cannot be sent, since {obstacle.reason}",
+            fix="Rule such values out in the schema, or use a style or `content` that can carry them.",
+            cause="a value cannot survive its style",
+            subject=f"style:plain:{place}",
+        )
+        yield located_finding(bench.subject, place, finding)

@@ -1,0 +1,143 @@
+"""A tool of our own converter, as a subject for the fuzzer."""
+
+from dataclasses import replace
+from functools import partial
+
+from pytest_toolspec.errors import CallRefused
+from pytest_toolspec.fuzz.contract import BODY, FIELD, key_of, name_of
+from pytest_toolspec.fuzz.subject import SERVER, Backend, Dialect, Subject, stand_in
+from pytest_toolspec.schemas import Defs, ref_name, walk
+from pytest_toolspec.spec.locations import Node, Schema, located
+from pytest_toolspec.spec.model import Body, Operation, Parameter
+from pytest_toolspec.spec.reader import Spec
+from pytest_toolspec.tools.model import Argument, Tool
+from pytest_toolspec.tools.selection import tool_settings
+from pytest_toolspec.tools.shaping import UNSHAPED, Place, shape_of, written_shape
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import JsonObject
+
+_STAND_IN = "stand-in"
+
+
+def own_subject(toolset: Toolset, name: str, targets: tuple[str, ...] = ()) -> Subject:
+    """It speaks the dialects of `targets`, or else of the toolset's own."""
+    tool, spec = toolset[name], toolset.spec
+    if spec is None or tool.operation is None:
+        raise ValueError("calls are drawn from the spec, and these tools came from a manifest")
+    hidden = {_key(a): a for a in tool.arguments if a.supplier != "model"}
+    headers = {
+        a.wire_name: _STAND_IN
+        for a in hidden.values()
+        if a.supplier == "caller" and a.required and a.location == "header"
+    }
+    secrets = {credential.key: stand_in(credential) for credential in tool.all_credentials}
+    supplied = {key: a.value for key, a in hidden.items() if a.supplier != "caller"}
+    supplied |= {f"header.{header}": value for header, value in headers.items()}
+
+    def send(target: str, called: str, text: str, backend: Backend) -> str:
+        try:
+            request = toolset.request(called, text, secrets, headers, SERVER, target)
+        except CallRefused as refusal:
+            return str(refusal)
+        return backend(request).text
+
+    def write(target: str, call: JsonObject) -> JsonObject | None:
+        arguments = _laid_out(tool, spec, call)
+        return None if arguments is None else toolset.written(name, target).encode(arguments)
+
+    return Subject(
+        name=name,
+        spec=spec,
+        operation=_as_configured(toolset, spec, tool.operation),
+        dialects=[
+            Dialect(
+                name=target,
+                schema=toolset.written(name, target).schema,
+                write=partial(write, target),
+                send=partial(send, target),
+            )
+            for target in targets or toolset.settings.targets
+        ],
+        withheld={*hidden, *map(key_of, tool.all_credentials), *_credential_keys(tool)},
+        supplied=supplied,
+        credentials=secrets,
+        credential_parameters=tool.credentials,
+        timezone=toolset.settings.timezone,
+    )
+
+
+def _key(argument: Argument) -> str:
+    if argument.location == BODY:
+        return BODY
+    prefix = FIELD if argument.location == "field" else f"{argument.location}."
+    return prefix + argument.wire_name
+
+
+def _credential_keys(tool: Tool) -> list[str]:
+    """A parameter may spell the header of a scheme in another case."""
+    places = {(c.location, c.name.lower()) for c in tool.all_credentials}
+    parameters = tool.operation.parameters if tool.operation else ()
+    return [
+        key_of(p)
+        for p in parameters
+        if p.location == "header" and ("header", p.name.lower()) in places
+    ]
+
+
+def _laid_out(tool: Tool, spec: Spec, call: JsonObject) -> JsonObject | None:
+    """What the tool has no argument for keeps its own name, so that the loss shows."""
+    names = {_key(argument): argument.name for argument in tool.offered}
+    entries = dict(call)
+    if tool.body and tool.body.flat is not None and BODY in call and tool.operation:
+        body, schema = entries.pop(BODY), tool.operation.bodies[0].schema
+        if not isinstance(body, dict):
+            return None
+        unnamed = {name for name in body if FIELD + name not in names}
+        for each in walk(schema, spec.defs) if unnamed else ():
+            unnamed -= each.get("properties", {}).keys()
+        if unnamed:
+            return None
+        entries |= {FIELD + name: value for name, value in body.items()}
+    spare = {key: key if name_of(key) in names.values() else name_of(key) for key in entries}
+    return {names.get(key, spare[key]): value for key, value in entries.items()}
+
+
+def _as_configured(toolset: Toolset, spec: Spec, operation: Operation) -> Operation:
+    """Settings can correct a spec: they give a schema, or let a value span segments."""
+    settings = toolset.settings
+    own = tool_settings(spec, operation, settings)
+
+    def parameter(each: Parameter) -> Parameter:
+        place = Place(each.location, each.name)
+        shape = shape_of(place, written_shape(each.extensions), settings, own)
+        schema = spec.translate(Node(shape.schema, each.at)) if shape.schema else each.schema
+        return replace(each, schema=schema, multi_segment=each.multi_segment or shape.multi_segment)
+
+    def corrected(place: Place, schema: Schema, body: Body) -> Schema:
+        given = shape_of(place, UNSHAPED, settings, own).schema
+        return spec.translate(Node(given, body.at)) if given else schema
+
+    def with_fields(schema: Schema, body: Body, defs: Defs) -> Schema:
+        parts = [*schema.get("allOf", ()), *([defs[ref_name(schema)]] if "$ref" in schema else [])]
+        result = located({k: v for k, v in schema.items() if k != "$ref"}, body.at)
+        if parts:
+            result["allOf"] = [with_fields(part, body, defs) for part in parts]
+        for name, field in schema.get("properties", {}).items():
+            changed = {name: corrected(Place("field", name), field, body)}
+            result["properties"] = result["properties"] | changed
+        return result
+
+    bodies = operation.bodies
+    if bodies and own.schemas:
+        whole = corrected(Place(BODY, BODY), bodies[0].schema, bodies[0])
+        bodies = (replace(bodies[0], schema=with_fields(whole, bodies[0], spec.defs)),)
+    if (
+        own.schemas
+        or own.multi_segment
+        or settings.multi_segment
+        or any(p.extensions for p in operation.parameters)
+    ):
+        return replace(
+            operation, parameters=tuple(map(parameter, operation.parameters)), bodies=bodies
+        )
+    return operation

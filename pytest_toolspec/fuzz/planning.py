@@ -1,0 +1,156 @@
+"""Which trials to make of a tool's examples."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice
+from random import Random
+from typing import TypeVar
+
+from pytest_toolspec.fuzz.bench import Bench
+from pytest_toolspec.fuzz.contract import BODY, location_of
+from pytest_toolspec.fuzz.habits import awkward, refusable, repairable
+from pytest_toolspec.fuzz.habits.forgeries import FORGED, forgeries
+from pytest_toolspec.fuzz.habits.model import AS_DRAWN, LEFT_OUT, Change, Habit, Spot
+from pytest_toolspec.fuzz.spots import spots_in
+from pytest_toolspec.fuzz.trials import Edit, Trial
+from pytest_toolspec.values import JsonObject
+
+HABITS = tuple(
+    each
+    for module in (repairable, awkward, refusable)
+    for each in vars(module).values()
+    if isinstance(each, Habit)
+)
+EXAMPLES_IN_A_ROUND = 10
+VARIED_CALLS_IN_A_ROUND = 100
+
+_EDITS_IN_A_CALL = 12
+_T = TypeVar("_T")
+_EXPOSED = Habit("credential-as-argument", lambda _: None, ())
+
+Choices = Iterable[Trial]
+"""Trials of which the first that can be made is enough."""
+
+
+def edit_at(habit: Habit, spot: Spot) -> Edit | None:
+    if habit.types and type(spot.value) not in habit.types:
+        return None
+    if (change := habit.vary(spot)) is None:
+        return None
+    return Edit(habit, spot.keys, change, spot.contested and change.written is not change.meant)
+
+
+class Planner:
+    """In a round, each habit is tried in each location where it applies."""
+
+    def __init__(self, bench: Bench, habits: Sequence[Habit], random: Random) -> None:
+        self._bench = bench
+        self._habits = [*habits, *forgeries(bench.subject, bench.decoder), *HABITS]
+        self._random = random
+        self._dialects = bench.subject.dialects
+        self._turns = cycle(self._dialects)
+
+    def plain(self, examples: Sequence[JsonObject]) -> Iterator[Choices]:
+        """The first example, which is the fullest, in every dialect; the others in turn."""
+        yield from ([Trial(examples[0], dialect)] for dialect in self._dialects)
+        yield from ([Trial(call, next(self._turns))] for call in examples[1:])
+
+    def varied(self, examples: Sequence[JsonObject]) -> Iterator[Choices]:
+        bench = self._bench
+        drawn = [(call, spots_in(call, bench.shape, bench.subject)) for call in examples]
+        arriving: list[Trial] = []
+        for index, habit in enumerate(self._habits):
+            # The offset keeps a habit from meeting the same dialect in every tool and round.
+            self._turns = islice(cycle(self._dialects), self._random.randrange(99), None)
+            if habit.types is None:
+                bases = [Trial(call, next(self._turns)) for call in _rotated(examples, index)]
+                yield (replace(base, retelling=habit) for base in [*bases, *arriving])
+                continue
+            for trial in self._of_habit(habit, _rotated(drawn, index % 2)):
+                yield [trial]
+                if all(edit.must_arrive for edit in trial.edits):
+                    arriving.append(trial)
+        for key in bench.exposed:
+            edit = Edit(_EXPOSED, (key,), Change(FORGED, "either", conventional=True))
+            yield [Trial(examples[0], next(self._turns), (edit,))]
+        yield from ([mixture] for mixture in self._mixtures(examples[0], arriving))
+
+    def _of_habit(
+        self, habit: Habit, drawn: Sequence[tuple[JsonObject, list[Spot]]]
+    ) -> Iterator[Trial]:
+        covered: set[str] = set()
+        for call, spots in drawn:
+            fresh = (spot for spot in spots if location_of(spot.keys[0]) not in covered)
+            edits = [edit for spot in fresh if (edit := edit_at(habit, spot))]
+            covered.update(location_of(edit.keys[0]) for edit in edits)
+            if edits:
+                yield from self._trials(call, self._chosen(edits))
+
+    def _chosen(self, edits: list[Edit]) -> list[Edit]:
+        """A few that do not overlap, from as many different places as there are."""
+        inner = {edit.keys[:length] for edit in edits for length in range(len(edit.keys))}
+        edits = [edit for edit in edits if edit.keys not in inner]
+        self._random.shuffle(edits)
+        edits.sort(key=lambda edit: edit.contested, reverse=True)
+        by_place = {
+            (edit.keys[: 1 + (edit.keys[0] == BODY)], len(edit.keys)): edit for edit in edits
+        }
+        by_location = {location_of(edit.keys[0]): edit for edit in edits}
+        chosen = {edit.keys: edit for edit in (*by_location.values(), *by_place.values())}
+        return list(chosen.values())[:_EDITS_IN_A_CALL]
+
+    def _trials(self, call: JsonObject, edits: list[Edit]) -> Iterator[Trial]:
+        """Changes that must arrive share a call. Each other one needs a call to itself."""
+        together, apart = self._sound(call, [edit for edit in edits if edit.must_arrive])
+        if together:
+            yield Trial(call, next(self._turns), together)
+        apart += [edit for edit in edits if not edit.must_arrive]
+        done = {location_of(edit.keys[0]) for edit in together}
+        for edit in apart:
+            location = location_of(edit.keys[0])
+            if not (location in done and (edit.contested or edit.change.outcome == "refused")) and (
+                trial := self._alone(call, edit)
+            ):
+                done.add(location)
+                yield trial
+
+    def _sound(self, call: JsonObject, edits: list[Edit]) -> tuple[tuple[Edit, ...], list[Edit]]:
+        """The edits that together leave a sound call, and the rest."""
+
+        def is_sound(edits: Sequence[Edit]) -> bool:
+            return self._bench.is_sound(Trial(call, self._dialects[0], tuple(edits)).meant)
+
+        if all(edit.change.meant is AS_DRAWN for edit in edits) or is_sound(edits):
+            return tuple(edits), []
+        kept: list[Edit] = []
+        rest: list[Edit] = []
+        for edit in edits:
+            (kept if is_sound([*kept, edit]) else rest).append(edit)
+        return tuple(kept), list({location_of(edit.keys[0]): edit for edit in rest}.values())
+
+    def _alone(self, call: JsonObject, edit: Edit) -> Trial | None:
+        trial = Trial(call, next(self._turns), (edit,))
+        if edit.change.outcome == "refused":
+            return trial
+        if not self._bench.shape.accepts(trial.meant):
+            return None
+        if (obstacle := self._bench.obstacles.first(trial.meant)) is None:
+            return trial
+        if obstacle.kind == "undefined" or edit.is_slip:
+            return None
+        change = replace(edit.change, outcome="either", conventional=True)
+        return replace(trial, edits=(edit._replace(change=change),))
+
+    def _mixtures(self, call: JsonObject, arriving: list[Trial]) -> Iterator[Trial]:
+        """Several habits in one call."""
+        edits = [e for trial in arriving if trial.call is call for e in trial.edits]
+        edits = [edit for edit in edits if edit.change.meant is not LEFT_OUT]
+        retellings = (repairable.code_fence, repairable.trailing_comma)
+        for retelling in retellings if len(edits) > 1 else ():
+            mixed, _ = self._sound(call, self._chosen(edits))
+            told = retelling if self._bench.subject.parses_text else None
+            yield Trial(call, next(self._turns), mixed, told)
+
+
+def _rotated(items: Sequence[_T], by: int) -> list[_T]:
+    return [*items[by % len(items) :], *items[: by % len(items)]]

@@ -1,0 +1,129 @@
+"""Fuzzing one tool, from its examples to its findings."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from random import Random
+from typing import Literal
+
+from pytest_toolspec.findings import Finding
+from pytest_toolspec.fuzz.bench import Bench, Exchange
+from pytest_toolspec.fuzz.contract import location_of
+from pytest_toolspec.fuzz.drawing import sample_of
+from pytest_toolspec.fuzz.drawing.drawer import NoValue
+from pytest_toolspec.fuzz.examples import sendable
+from pytest_toolspec.fuzz.failures import Failure, failure_of, finding_of, place_of
+from pytest_toolspec.fuzz.habits import Habit
+from pytest_toolspec.fuzz.hazards import lossy_styles, sibling_routes
+from pytest_toolspec.fuzz.obstacles import Obstacle
+from pytest_toolspec.fuzz.own import own_subject
+from pytest_toolspec.fuzz.planning import EXAMPLES_IN_A_ROUND, VARIED_CALLS_IN_A_ROUND, Planner
+from pytest_toolspec.fuzz.shrinking import Shrinker
+from pytest_toolspec.fuzz.subject import Subject
+from pytest_toolspec.fuzz.trials import Trial
+from pytest_toolspec.fuzz.validity import TooIntricate
+from pytest_toolspec.fuzz.verdict import Fault, faults
+from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
+from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import JsonObject, path_text
+
+_SHRINKING_CALLS = 300
+_PLAIN_FAULTS = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fuzzed:
+    outcome: Literal["fuzzed", "skipped", "uncallable"] = "fuzzed"
+    reason: str = ""
+    """Why it was not fuzzed."""
+    findings: Sequence[Finding] = ()
+    failures: Sequence[Failure] = ()
+    examples: int = 0
+    calls: int = 0
+    """Not counting those that shrinking makes."""
+    habits: frozenset[str] = frozenset()
+
+
+def fuzz_tool(
+    toolset: Toolset, name: str, *, seed: int = 0, habits: Iterable[Habit] = ()
+) -> Fuzzed:
+    """Fuzzes one of our own tools, with the examples and targets of its settings."""
+    subject = own_subject(toolset, name)
+    return fuzz(subject, examples=toolset.settings.examples, seed=seed, habits=habits)
+
+
+def fuzz(
+    subject: Subject, *, examples: int = 10, seed: int = 0, habits: Iterable[Habit] = ()
+) -> Fuzzed:
+    """The seed and the operation alone decide what is drawn."""
+    operation, stream = subject.operation, f"{seed} {subject.operation.label!a}"
+    filled = {each.name for each in (*operation.parameters, *chain(*operation.security))}
+    if unfilled := [
+        name for name in TEMPLATE_VARIABLE.findall(operation.route) if name not in filled
+    ]:
+        return Fuzzed(outcome="uncallable", reason=f"nothing fills {{{unfilled[0]}}} in its path")
+    try:
+        bench = Bench(subject)
+        drawn = sample_of(bench.shape, examples, stream)
+    except TooIntricate:
+        return Fuzzed(outcome="skipped", reason="its schemas branch too often to be validated")
+    except NoValue as failure:
+        place = path_text(failure.path) or "its arguments"
+        if failure.certain:
+            return Fuzzed(outcome="uncallable", reason=f"no value satisfies {place}")
+        return Fuzzed(outcome="skipped", reason=f"no value could be drawn for {place}")
+    met: list[Obstacle] = []
+    calls = [call for each in drawn if (call := sendable(bench, each, met)) is not None]
+    warnings = []
+    if subject.conventions:
+        warnings = [*sibling_routes(bench), *lossy_styles(bench, next(iter(calls), {}), met)]
+    if not calls:
+        reason = f"{path_text(met[-1].keys)} cannot be sent: {met[-1].reason}" if met else ""
+        return Fuzzed(
+            outcome="skipped", reason=reason or "no examples are asked for", findings=warnings
+        )
+    exchanges = _exchanges(bench, Planner(bench, list(habits), Random(stream)), calls)
+    return _judged(bench, exchanges, len(calls), warnings)
+
+
+def _exchanges(bench: Bench, planner: Planner, calls: list[JsonObject]) -> Iterator[Exchange]:
+    def made(plans: Iterable[Iterable[Trial]]) -> Iterator[Exchange]:
+        for choices in plans:
+            yield from islice(filter(None, map(bench.exchange, choices)), 1)
+
+    yield from made(planner.plain(calls))
+    for start in range(0, len(calls), EXAMPLES_IN_A_ROUND):
+        varied = planner.varied(calls[start : start + EXAMPLES_IN_A_ROUND])
+        yield from islice(made(varied), VARIED_CALLS_IN_A_ROUND)
+
+
+def _judged(
+    bench: Bench, exchanges: Iterable[Exchange], examples: int, warnings: list[Finding]
+) -> Fuzzed:
+    calls, habits = 0, set()
+    plain: dict[tuple[str, str], tuple[Exchange, Fault]] = {}
+    varied: dict[tuple[str, ...], tuple[Exchange, Fault]] = {}
+    for exchange in exchanges:
+        calls += 1
+        habits.update(names := exchange.trial.habits)
+        for fault in faults(bench, exchange):
+            place = place_of(fault.keys)
+            if not names:
+                plain.setdefault((fault.kind, place), (exchange, fault))
+            elif (fault.kind, place) not in plain or not fault.keys:
+                varied.setdefault((fault.kind, location_of(place), *names), (exchange, fault))
+    if not calls:
+        return Fuzzed(outcome="skipped", reason="its arguments can say no call that was drawn")
+    shrinker = Shrinker(bench, _SHRINKING_CALLS)
+    found = [*islice(plain.values(), _PLAIN_FAULTS), *varied.values()]
+    failures: dict[tuple[str, str, str], Failure] = {}
+    for exchange, fault in found:
+        failure = failure_of(bench, *shrinker.shrunk(exchange, fault))
+        failures.setdefault((failure.kind, failure.habit, failure.location), failure)
+    return Fuzzed(
+        findings=[*(finding_of(bench.subject, each) for each in failures.values()), *warnings],
+        failures=list(failures.values()),
+        examples=examples,
+        calls=calls,
+        habits=frozenset(habits),
+    )

@@ -1,0 +1,70 @@
+"""The values in a drawn call, each with what the spec says of it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pytest_toolspec.fuzz.contract import BODY, FIELD, Keys, key_of, members
+from pytest_toolspec.fuzz.habits.model import Spot
+from pytest_toolspec.fuzz.shapes import Shape
+from pytest_toolspec.fuzz.subject import Subject
+from pytest_toolspec.spec.media import is_json
+from pytest_toolspec.values import Json, JsonObject
+
+
+def spots_in(call: JsonObject, shape: Shape, subject: Subject) -> list[Spot]:
+    """Each container comes after what it holds."""
+    operation = subject.operation
+    in_json = {key_of(each) for each in operation.parameters if is_json(each.media_type or "")}
+    in_json |= {BODY} if operation.body and operation.body.kind == "json" else set()
+
+    def within(value: Json, outer: Shape, keys: Keys, contested: bool) -> Iterator[Spot]:
+        for key, item in members(value):
+            inner, declared = (*keys, key), outer.child(key)
+            fitting = declared.fitting(item)
+            rivals = [each for each in declared.alternatives if each is not fitting]
+            rivals = [each for each in rivals if each.types != ("null",)]
+            read_only: list[str] = []
+            if isinstance(item, dict | list):
+                tags = [_tag(item, rival) for rival in rivals]
+                for spot in within(item, fitting, inner, contested or None in tags):
+                    yield _as_contested(spot) if spot.keys[-1] in tags else spot
+                read_only = [name for name in fitting.names if fitting.child(name).withheld]
+            yield Spot(
+                value=item,
+                keys=inner,
+                optional=isinstance(key, str) and key not in outer.required,
+                in_json=inner[0] in in_json,
+                method=operation.method,
+                timezone=subject.timezone,
+                shape=declared,
+                contested=contested or bool(rivals) or _has_joint_rules(outer),
+                read_only=[n for n in read_only if FIELD + n not in subject.withheld]
+                if isinstance(item, dict)
+                else (),
+            )
+
+    return list(within(call, shape, (), contested=False))
+
+
+def _tag(value: Json, rival: Shape) -> str | None:
+    """What keeps a value out of another branch for certain: its type, or one listed property."""
+    if rival.kinds and rival.kinds.isdisjoint(("object", "array")):
+        return ""
+    for name in rival.names if isinstance(value, dict) else ():
+        listed = rival.child(name).listed
+        if (
+            name in value
+            and listed
+            and str(value[name]).casefold() not in map(str.casefold, map(str, listed))
+        ):
+            return name
+    return None
+
+
+def _has_joint_rules(shape: Shape) -> bool:
+    """Such rules can allow or forbid a change to one property because of another."""
+    return not shape.keywords.keys().isdisjoint(("if", "not", "dependentSchemas"))
+
+
+def _as_contested(spot: Spot) -> Spot:
+    return replace(spot, contested=True)
