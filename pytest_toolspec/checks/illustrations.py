@@ -41,7 +41,10 @@ class Illustrations:
         assert audit.spec is not None
         self._spec = audit.spec
         self._fitter = Fitter(self._spec.defs)
-        self._named = {name: self._contents(name, each) for name, each in self._spec.defs.items()}
+        self._named = {
+            name: self._contents(_own_name(schema) or name, schema)
+            for name, schema in self._spec.defs.items()
+        }
         self._edges = {name: contents.references for name, contents in self._named.items()}
         illustrated = {name for name, contents in self._named.items() if contents.illustrated}
         self._to_illustrated = Reach(self._edges, illustrated)
@@ -149,6 +152,12 @@ def _request_parts(tool: Tool) -> Iterator[tuple[str, Parameter | Body]]:
     # The schema of an XML body describes the document, while the model writes its text.
     if body.kind != "text" or body.schema.get("type") == "string":
         yield "", body
+
+
+def _own_name(schema: JsonObject) -> str:
+    """Its name among the defs may have been given a suffix, to be unique."""
+    at = origin(schema)
+    return "".join(at.keys[-1:]) if at else ""
 
 
 def _place(schema: Node, kind: str, index: int) -> Location:

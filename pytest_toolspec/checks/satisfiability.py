@@ -92,7 +92,7 @@ def _no_listed_value(schema: JsonObject) -> str | None:
     if not values or (schema.get("type") == "string" and _is_plain_enum(schema, values[0])):
         return None
     own = {key: value for key, value in schema.items() if key not in HOLDERS}
-    conditions = {key: schema[key] for key in ("allOf", "not") if key in schema}
+    conditions: JsonObject = {key: schema[key] for key in ("allOf", "not") if key in schema}
     if not any("$ref" in node for node in walk(conditions)):
         own |= conditions
     if any(map(validator(own).is_valid, values)):

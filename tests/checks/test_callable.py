@@ -13,6 +13,13 @@ def test_an_unfilled_variable_says_where_the_parameter_is():
     assert finding.evidence == "one of that name is in the query"
 
 
+def test_a_query_parameter_fills_a_variable_after_the_question_mark():
+    path = "/cats?name={name}"
+
+    assert severities("callable", one_operation(parameter("name"), path=path)) == []
+    assert severities("callable", one_operation(parameter("other"), path=path)) == ["error"]
+
+
 def test_a_fixed_value_fills_a_variable():
     spec = one_operation(parameter("id", location="path"), path="/cats/{id}")
 

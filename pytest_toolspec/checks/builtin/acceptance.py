@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from pytest_toolspec.checks.emitted import written
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import cause_at, schema_location
 from pytest_toolspec.providers.rules import Violation, rulebook
@@ -29,20 +30,17 @@ def provider_schema(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     yield from (_flaw(by_target, tool, audit) for by_target in agreeing.values())
     # With a strict target, strict-nesting says this.
     if not any(rulebook(target).strict for target in audit.targets):
-        written = (audit.toolset.written(tool.name, target) for target in audit.targets)
-        for detail in {
-            loss.detail for each in written for loss in each.losses if loss.kind == "cut"
-        }:
-            fix = "Offer less of the schema, with the setting `hide` or `schemas`."
+        losses = (loss for name in audit.targets for loss in written(tool, name, audit).losses)
+        if cut := next((loss for loss in losses if loss.kind == "cut"), None):
+            fix = "Offer less of the schema, with `hide` or the tool's setting `schemas`."
             cause = "a schema too large to spell out"
-            yield Flaw(detail, fix=fix, cause=cause, subject="cut", severity="warning")
+            yield Flaw(cut.detail, fix=fix, cause=cause, subject="cut", severity="warning")
 
 
 def _violations(tool: Tool, name: str, audit: Audit) -> list[Violation]:
-    target, toolset = get_target(name), audit.toolset
-    is_strict = target.strict and tool.name not in toolset.not_strict(name)
-    # Unlike `toolset.definition`, this reuses the schema that other checks have had written.
-    return rulebook(name).judge(target.envelope(tool, toolset.written(tool.name, name), is_strict))
+    target = get_target(name)
+    is_strict = target.strict and tool.name not in audit.toolset.not_strict(name)
+    return rulebook(name).judge(target.envelope(tool, written(tool, name, audit), is_strict))
 
 
 def _flaw(by_target: dict[str, Violation], tool: Tool, audit: Audit) -> Flaw:

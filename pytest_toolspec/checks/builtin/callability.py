@@ -82,6 +82,8 @@ def callable_(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     """
     filled = {argument.wire_name for argument in tool.arguments if argument.location == "path"}
     filled |= {credential.name for credential in tool.credentials if credential.location == "path"}
+    in_query = {argument.wire_name for argument in tool.arguments if argument.location == "query"}
+    filled |= in_query - set(TEMPLATE_VARIABLE.findall(tool.route.partition("?")[0]))
     for variable in TEMPLATE_VARIABLE.findall(tool.route):
         if variable not in filled:
             elsewhere = [each.location for each in tool.arguments if each.wire_name == variable]

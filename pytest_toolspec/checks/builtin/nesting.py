@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from pytest_toolspec.checks.emitted import written
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import cause_at
 from pytest_toolspec.providers.dialect import Loss
@@ -73,7 +74,7 @@ def strict_nesting(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     by_limit: dict[str, _Losses] = defaultdict(list)
     by_schema: dict[object, _Losses] = defaultdict(list)
     for target, rules in audit.once(_strict_targets).items():
-        for loss in audit.toolset.written(tool.name, target).losses:
+        for loss in written(tool, target, audit).losses:
             if (limit := _LIMITS.get(loss.kind, "")) in rules:
                 by_limit[limit].append((target, loss))
             else:
