@@ -28,6 +28,10 @@ def may_ask_for_checks(config: pytest.Config) -> bool:
     )
 
 
+def is_url(source: str) -> bool:
+    return source.lower().startswith(("http://", "https://"))
+
+
 def typed_flags(config: pytest.Config) -> set[str]:
     """Our flags on the command line proper, as against those from `addopts`."""
     return {str(word).partition("=")[0] for word in config.invocation_params.args} & {
@@ -44,7 +48,7 @@ def selections(words: Iterable[str], named: Iterable[str], folder: Path) -> dict
     return {
         word: parts
         for word in words
-        if re.match(r"(?i)https?://", (parts := word.split("::"))[0])
+        if is_url((parts := word.split("::"))[0])
         or (known and os.path.realpath(folder / parts[0]) in known)
         or _looks_like_spec(folder / parts[0])
     }

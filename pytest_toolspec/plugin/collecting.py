@@ -1,6 +1,7 @@
 """Puts the subjects of a plan into pytest's collection, and their results on its reports."""
 
 import os
+import sys
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
@@ -79,7 +80,9 @@ class Collecting:
             nodeid, path = subject.label.replace("::", "%3A%3A"), root / subject.label
         else:
             path = Path(os.path.abspath(self._plan.folder / subject.source))
-            nodeid = spelled(str(path), root)
+            # pytest's cache cannot hold a file name that the locale could not decode.
+            name = os.fsencode(spelled(str(path), root))
+            nodeid = name.decode(sys.getfilesystemencoding(), "backslashreplace")
         return ToolspecFile.from_parent(
             session, name=path.name, path=path, nodeid=nodeid, subject=subject, plan=self._plan
         )

@@ -45,7 +45,9 @@ class Judge:
         outcome: Outcome = "known" if reasons else "passed"
         if any(fails(finding, self._settings) for finding in findings):
             outcome = "failed"
-        outcome = observed.outcome or outcome
+        # A crash that was put into findings is excused as any finding is.
+        if observed.outcome != "crashed" or not excuses or outcome == "failed":
+            outcome = observed.outcome or outcome
         return Result(
             spec=self.subject.label,
             tool=case.tool,

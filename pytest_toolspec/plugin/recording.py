@@ -172,9 +172,11 @@ class Recording:
                     yield f"no spec of {corpus.label} was checked, which proves nothing."
 
     def _why_cut_short(self, session: pytest.Session) -> str:
-        if unrun := self._collected.selected - len(self._results):
-            return f"{counted(unrun, 'check')} did not run" if unrun > 0 else "a worker was lost"
-        return ""
+        if (unrun := self._collected.selected - len(self._results)) > 0:
+            return f"{counted(unrun, 'check')} did not run"
+        if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            return "no check was selected"
+        return "" if session.exitstatus in _FINISHED and not unrun else "pytest was stopped"
 
 
 def _manner(subject: Subject, plan: Plan) -> str:

@@ -9,8 +9,8 @@ import pytest
 
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.plugin import arguments, options
+from pytest_toolspec.plugin.arguments import is_url
 from pytest_toolspec.settings_file import SettingsFile, find_settings, resolve_spec, same_spec
-from pytest_toolspec.spec.sources import is_url, url_label
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,8 @@ def _sources(config: pytest.Config, file: SettingsFile) -> Iterator[tuple[str, s
 
 
 def _find_or_add(named: list[Subject], option: str, source: str) -> Subject:
+    from pytest_toolspec.spec.sources import url_label
+
     if known := next((each for each in named if same_spec(each.source, source)), None):
         return known
     label = url_label(source) if is_url(source) else source

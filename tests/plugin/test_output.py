@@ -117,8 +117,10 @@ def test_the_json_report_has_the_documented_fields(project):
     _, report = project.report("--toolspec=openapi.json", STATIC, "--toolspec-seed=7")
 
     assert report["version"] == 1
-    assert report["specs"][0].items() >= dict(path="openapi.json", operations=2, tools=2).items()
-    assert report["fuzz"].items() >= dict(seed=7, tools=0, examples=0, calls=0, skipped=[]).items()
+    [spec] = report["specs"]
+    assert (spec["path"], spec["operations"], spec["tools"]) == ("openapi.json", 2, 2)
+    keys = ("seed", "tools", "examples", "calls", "skipped")
+    assert [report["fuzz"][key] for key in keys] == [7, 0, 0, 0, []]
     [finding] = report["findings"]
     expected = {
         "check": "name-regex",
