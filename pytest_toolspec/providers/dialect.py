@@ -49,6 +49,22 @@ def write_plain(tool: Tool, adjust: Callable[[JsonObject], None] | None = None) 
     return Written(bundle(tool.parameters, tool.defs, layout, adjust), losses=cut(tool, layout))
 
 
+def write_for_chat(tool: Tool, takes_pattern: Callable[[str], bool]) -> Written:
+    """Plain, with the patterns that a provider would refuse described instead."""
+
+    def describe_patterns(schema: JsonObject) -> None:
+        if "pattern" in schema and not takes_pattern(schema["pattern"]):
+            add_note(schema, f"pattern: {schema.pop('pattern')}")
+        if not all(map(takes_pattern, schema.get("patternProperties", ()))):
+            add_note(schema, f"keys match: {' or '.join(schema.pop('patternProperties'))}")
+            schema.pop("additionalProperties", None)
+
+    written = write_plain(tool, describe_patterns)
+    # Outside strict mode it binds nothing and costs tokens. The caster refuses unknown arguments.
+    written.schema.pop("additionalProperties", None)
+    return written
+
+
 def cut(tool: Tool, layout: Layout) -> tuple[Loss, ...]:
     if not layout.is_cut:
         return ()

@@ -3,6 +3,7 @@
 import copy
 import json
 import random
+import re
 from functools import cache
 
 import botocore.session
@@ -156,6 +157,12 @@ AWKWARD_SCHEMAS = {
             for n, pattern in enumerate([r"^\p{L}+$", "^(?!x).", r"(a)\1", r"\bid", "(", "(?<n>a)"])
         }
     ),
+    "Repeats": record(
+        **{
+            f"p{n}": {"type": "string", "pattern": pattern}
+            for n, pattern in enumerate([r"\S{1,8192}", r"\p{L}{1,256}", "(.{200}){200}"])
+        }
+    ),
     "Unions": {"oneOf": [ref("Tree"), ref("Map"), {"anyOf": [ref("Steps"), ref("TypeList")]}]},
     "EitherField": {
         **record(a="string", b="string"),
@@ -280,7 +287,7 @@ VALUES = [
 ]
 
 
-def mutations(count):
+def mutations(count, defs="$def"):
     """Copies of a valid schema, each with a key or two set or removed somewhere."""
     chance = random.Random(0)
 
@@ -297,13 +304,13 @@ def mutations(count):
                 del node[chance.choice(list(node))]
             else:
                 node[chance.choice(KEYWORDS)] = copy.deepcopy(chance.choice(VALUES))
-        yield schema
+        yield json.loads(re.sub(r"\$def\b", defs, json.dumps(schema)))
 
 
 @pytest.mark.parametrize("strict", [False, True], ids=["plain", "strict"])
 def test_our_deepseek_rules_agree_with_deepseeks_code(strict):
     verdicts = []
-    for schema in mutations(2000):
+    for schema in mutations(2000, "$def" if strict else "$defs"):
         function = {"name": "act", "parameters": schema, "strict": strict}
         definition = {"type": "function", "function": function}
         try:

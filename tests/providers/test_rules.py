@@ -150,6 +150,7 @@ ARGUMENTS = {
     "deepseek": [
         ("valid-schema", array([TEXT]), {"type": "array"}),
         ("compiles", text(pattern="("), text(pattern=r"(?=a)\p{L}")),
+        ("pattern-size", text(pattern="^.{0,262144}$"), text(pattern="^.{0,4000}$")),
         ("compiles", ref("Missing"), {"$defs": {"Unused": ref("Missing")}}),
     ],
     "deepseek-strict": [

@@ -1,5 +1,6 @@
 """DeepSeek's Chat Completions API, after the request validation that DeepSeek publishes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
@@ -213,6 +214,14 @@ def _broken_patterns(outline: Outline) -> Iterator[Breach]:
             yield Breach(found, "Rewrite it as an ECMA 262 expression.", site, (keyword,))
 
 
+def _long_repeats(outline: Outline) -> Iterator[Breach]:
+    for site, text in outline.texts("pattern"):
+        most = 200 if "\\p{" in text else 4_000
+        if any(int(count) > most for count in re.findall(r"[{,](\d{1,18}),?\}", text)):
+            found = f"a pattern that may be too large to compile ({common.quoted(text)})"
+            yield Breach(found, "Limit the length with 'maxLength' instead.", site, ("pattern",))
+
+
 def _mixed_strictness(entries: Sequence[Entry]) -> Iterator[Breach]:
     if any(definition.flag for definition, _ in entries):
         for index, (definition, _) in enumerate(entries):
@@ -239,6 +248,12 @@ _LOOSE = Dialect(
         _rule("valid-schema", "The schema is valid in its draft.", validity.invalid_as_declared),
         _rule(
             "compiles", "Its draft is known, and its patterns and references work.", _uncompilable
+        ),
+        _rule(
+            "pattern-size",
+            "A pattern repeats nothing more than 4,000 times, nor a Unicode class more than 200.",
+            _long_repeats,
+            Effect.DISPUTED,
         ),
     ),
 )

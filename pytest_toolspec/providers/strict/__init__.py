@@ -14,10 +14,14 @@ __all__ = ["Grammar", "strict_dialect"]
 def strict_dialect(grammar: Grammar) -> Dialect:
     def write(tool: Tool) -> Written:
         layout = lay_out(tool.parameters, tool.defs)
-        # Too large a schema gives up its deepest levels first.
-        for depth in (3, 2) if layout.is_cut else (grammar.max_depth, 6, 4, 3, 2):
+        if not layout.is_cut:
             with suppress(TooLarge):
-                return Writer(grammar, tool, layout, depth).write()
-        return Writer(grammar, tool, layout, 1).write()
+                return Writer(grammar, tool, layout, grammar.max_depth).write()
+        # Too large to be whole, it keeps as many of its upper levels as fit.
+        written = None
+        with suppress(TooLarge):
+            for depth in (2, 3, 4, 6):
+                written = Writer(grammar, tool, layout, depth).write()
+        return written or Writer(grammar, tool, layout, 1).write()
 
     return write

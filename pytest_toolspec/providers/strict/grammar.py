@@ -9,8 +9,9 @@ from pytest_toolspec.values import Json
 
 # Our own limits. Inlining repeats a schema at each use, which can multiply without end.
 _SCHEMAS = 2 * limits.DEFINITION_SCHEMAS
-_SCHEMAS_IF_CUT = 1_000
 _TEXT = 2_000_000
+# A definition that cannot be whole is kept small enough to be of use.
+_SCHEMAS_IN_PART = 1_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +36,14 @@ class TooLarge(Exception):
 
 
 class Budget:
-    """What is left for one definition. Spending past it raises TooLarge, if it is `binding`."""
+    """What is left for a definition that goes `depth` objects deep. Spending more raises TooLarge.
 
-    def __init__(self, grammar: Grammar, *, is_cut: bool, binding: bool) -> None:
-        self._binding = binding
-        self._schemas = _SCHEMAS_IF_CUT if is_cut else _SCHEMAS
+    At a depth of one it does not, since there is nothing shallower to fall back on.
+    """
+
+    def __init__(self, grammar: Grammar, depth: int) -> None:
+        self._binding = depth > 1
+        self._schemas = _SCHEMAS if depth == grammar.max_depth else _SCHEMAS_IN_PART
         self._text = _TEXT
         self._properties = grammar.max_properties
         self._enum_values = grammar.max_enum_values

@@ -18,6 +18,7 @@ _APPLY_TO = {
 _APPLY_TO_ALL = ("oneOf", "anyOf", "allOf", "not", "if", "then", "else", "default", "deprecated")
 _UNSAID = frozenset({"description", "title", "examples", "default", "deprecated", READ_ONLY})
 _SKETCH_SCHEMAS = 120
+_SKETCH_CHARACTERS = 100_000
 
 
 def constraint_notes(variant: Variant, values: list[Json] | None, kept: JsonObject) -> str:
@@ -36,18 +37,28 @@ def constraint_notes(variant: Variant, values: list[Json] | None, kept: JsonObje
     return "; ".join(notes)
 
 
-def text_note(schema: JsonObject, table: SchemaTable, name: str | None = None) -> str:
-    """Asks for JSON text, and shows its shape as far as that stays short."""
-    target = table.target(schema)
-    if is_anything(target):
-        return "(any JSON value, written as JSON text)"
-    if (
-        target.keys() - _UNSAID <= {"type", "additionalProperties"}
-        and not isinstance(target.get("additionalProperties"), dict)
-        and "object" in target.get("type", ())
-    ):
-        return "(a JSON object, written as JSON text)"
-    return f"(JSON text that fits this schema: {compact(_sketch(target, table, name))})"
+class TextNotes:
+    """Asks for JSON text, and shows its shape while one definition has room for that."""
+
+    def __init__(self, table: SchemaTable) -> None:
+        self._table = table
+        self._room = _SKETCH_CHARACTERS
+
+    def note(self, schema: JsonObject, name: str | None) -> str:
+        target = self._table.target(schema)
+        is_object = "object" in target.get("type", ())
+        is_free = is_anything(target) or (
+            is_object
+            and target.keys() - _UNSAID <= {"type", "additionalProperties", "properties"}
+            and not target.get("properties")
+            and target.get("additionalProperties", True) is True
+        )
+        if is_free or self._room < 0:
+            return f"({'a JSON object' if is_object else 'a JSON value'}, written as JSON text)"
+        name = ref_name(schema) if "$ref" in schema else name
+        sketch = compact(_sketch(target, self._table, name))
+        self._room -= len(sketch)
+        return f"(JSON text that fits this schema: {sketch})"
 
 
 def _sketch(schema: JsonObject, table: SchemaTable, name: str | None) -> JsonObject:

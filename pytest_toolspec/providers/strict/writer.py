@@ -8,7 +8,7 @@ from pytest_toolspec.providers.codecs import NULL_MARK, SAME, Codec, Field
 from pytest_toolspec.providers.dialect import Loss, LossKind, Written, add_note, cut
 from pytest_toolspec.providers.strict.branches import closed, joined, labelled, takes_any_text
 from pytest_toolspec.providers.strict.grammar import Budget, Grammar
-from pytest_toolspec.providers.strict.notes import constraint_notes, text_note
+from pytest_toolspec.providers.strict.notes import TextNotes, constraint_notes
 from pytest_toolspec.providers.strict.unions import Branch, union_codec
 from pytest_toolspec.providers.strict.variants import (
     Variant,
@@ -52,14 +52,15 @@ class _Part(NamedTuple):
 
 
 class Writer:
-    """Raises TooLarge, unless `max_depth` is 1: there is nothing shallower to fall back on."""
+    """Serves one attempt. Objects more than `max_depth` deep become text. Raises TooLarge."""
 
     def __init__(self, grammar: Grammar, tool: Tool, layout: Layout, max_depth: int) -> None:
         self._grammar = grammar
         self._tool = tool
         self._layout = layout
         self._max_depth = max_depth
-        self._budget = Budget(grammar, is_cut=layout.is_cut, binding=max_depth > 1)
+        self._budget = Budget(grammar, max_depth)
+        self._text_notes = TextNotes(tool.defs)
         self._losses: list[Loss] = []
         self._names: dict[_DefKey, str] = {}
         self._defs: dict[str, JsonObject] = {}
@@ -173,9 +174,7 @@ class Writer:
         return schema, codecs.Pairs(item.codec)
 
     def _text(self, schema: JsonObject, name: str | None = None) -> JsonObject:
-        note = text_note(schema, self._tool.defs, name)
-        self._budget.spend(text=len(note))
-        return {"type": "string", "description": note}
+        return {"type": "string", "description": self._text_notes.note(schema, name)}
 
     def _record(self, variant: Variant, place: _Place) -> tuple[JsonObject, Codec]:
         declared, rest = fields_of(variant.schema, self._tool.defs)

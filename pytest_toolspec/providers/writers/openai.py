@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from pytest_toolspec.providers.dialect import Written, add_note, write_plain
+from pytest_toolspec.providers.dialect import Written, write_for_chat
 from pytest_toolspec.providers.strict import Grammar, strict_dialect
 from pytest_toolspec.providers.targets import Target, ToolCall, ToolResult, parts_of
 from pytest_toolspec.schemas import compiles_in_python
@@ -20,29 +20,19 @@ def takes_pattern(pattern: str) -> bool:
     return compiles_in_python(pattern) and not _LOOKAROUND_OR_BACKREFERENCE.search(pattern)
 
 
-def _describe_patterns(schema: JsonObject) -> None:
-    if "pattern" in schema and not takes_pattern(schema["pattern"]):
-        add_note(schema, f"pattern: {schema.pop('pattern')}")
-    if "patternProperties" in schema and not all(map(takes_pattern, schema["patternProperties"])):
-        add_note(schema, f"keys match: {' or '.join(schema.pop('patternProperties'))}")
-        schema.pop("additionalProperties", None)
-
-
 def _keeps(keyword: str, value: Json, kind: str) -> bool:
     if keyword == "enum":
         return not any(isinstance(item, str) and re.search(r'["\r\n]', item) for item in value)
+    if kind == "string" and keyword == "pattern":
+        return takes_pattern(value)
     if kind == "string":
-        return (
-            takes_pattern(value)
-            if keyword == "pattern"
-            else keyword == "format" and value in FORMATS
-        )
+        return keyword == "format" and value in FORMATS
     if kind == "array":
         return keyword in ("minItems", "maxItems")
     return keyword in BOUNDS and kind in ("number", "integer")
 
 
-_PLAIN = partial(write_plain, adjust=_describe_patterns)
+_PLAIN = partial(write_for_chat, takes_pattern=takes_pattern)
 _GRAMMAR = Grammar(
     keeps=_keeps,
     references=True,
