@@ -51,6 +51,12 @@ def test_a_misspelt_check_is_refused(settings):
         check(load(one_operation(), **settings))
 
 
+def test_an_operation_can_set_a_severity_itself():
+    spec = document(named("a.b", **{"x-toolspec-checks": {"name-regex": "warning"}}))
+
+    assert severities("name-regex", spec) == ["warning"]
+
+
 def two_users():
     schemas = {"A": record(a=dict(BAD_DEFAULT))}
     paths = {f"/p{n}": sharing(ref("A"), 2)[f"/p{n}"] for n in range(2)}

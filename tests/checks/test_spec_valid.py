@@ -58,6 +58,11 @@ def test_severity_follows_what_a_tool_is_made_from(version, parts, expected):
         (one_operation(parameter("a", required="yes")), "must be true or false", "Make it"),
         (one_operation(parameter("a"), parameter("a", "integer")), "declared twice", "Keep one"),
         (one_operation(parameter("a", location="path")), "has no variable", "Add {a}"),
+        (
+            one_operation({"name": "a", "in": "path", "schema": {}}, path="/{a}"),
+            "has no 'required: true'",
+            "Add",
+        ),
         (one_operation(parameter("a", "array")), "an array has no 'items'", "Add 'items'"),
         (one_operation(body=record(a={"required": True})), "must be a list", "object's own"),
         (one_operation(body={"type": ["string", "null"]}), "must be text", "nullable"),

@@ -73,15 +73,14 @@ def _validity(audit: Audit) -> Validity:
 
 
 def _flaw(breach: Breach, severity: str, tool: Tool | None, audit: Audit) -> Flaw:
-    place = place_name(breach.about, tool, audit)
+    within = place_name(breach.at, tool, audit) or place_name(breach.at, None, audit)
     is_one_place = tool is not None and breach.weight != "grave"
     return Flaw(
         breach.problem,
         fix=breach.fix,
         at=breach.at,
-        evidence=shorten(masked(breach.evidence), 300)
-        or f"in {place_name(breach.at, tool, audit) or 'the top level'}",
+        evidence=shorten(masked(breach.evidence), 300) or f"in {within or 'the top level'}",
         cause=cause_at(breach.problem, breach.at, tool, audit) if is_one_place else breach.problem,
-        subject=place,
+        subject=place_name(breach.about, tool, audit),
         severity=severity,
     )

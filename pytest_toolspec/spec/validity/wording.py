@@ -64,7 +64,9 @@ def breaches_from(
                     if (*path, name) not in troubled and not (known and path in troubled):
                         yield _unknown(at, name, version)
             case Kind.Required(name):
-                wanted = _either(repr(each) for each in [name, *rivals])
+                # Only a path parameter must have `required`, and it must be true.
+                fields = ["required: true"] if name == "required" else [name, *rivals]
+                wanted = _either(map(repr, fields))
                 yield Breach(f"{_called(at)} has no {wanted}", f"Add {wanted}.", at, missing=name)
             case _:
                 problem, fix = _explained(error, rivals, at)
