@@ -138,6 +138,7 @@ def test_changes_are_listed_and_a_removed_tool_has_a_row(show):
     page = show(run_of(result_of(finding("oldPet", "breaking-change")), spec={"changes": changes}))
 
     assert "90 → 65 (-25)" in page.locator("#specs").inner_text()
+    assert page.locator("tbody th").first.inner_text().split() == ["oldPet", "removed"]
     page.click("#specs a")
     assert "breaking-change is unhappy" in opened(page, "oldPet").inner_text()
 

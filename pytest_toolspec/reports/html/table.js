@@ -119,11 +119,12 @@ class ToolTable {
       return el("td", cell && mark(cell.state, id));
     });
     const spec = (this.namesSpec || row.name === null) && ` ${row.spec.path}`;
+    const removed = row.spec.changes?.removed.includes(row.name) && "removed";
     return el(
       "tr",
       { onclick: () => (location.hash = row.anchor) },
       el("td", mark(row.state)),
-      el("th", { scope: "row" }, linkTo(row), el("small", operationOf(row), spec)),
+      el("th", { scope: "row" }, linkTo(row), el("small", operationOf(row), removed, spec)),
       el("td.number", row.tokens && figure(row.tokens)),
       cells,
     );
