@@ -28,9 +28,9 @@ def open_tools(source: str | None, targets: Sequence[str] = ()) -> Toolset:
         if len(found.specs) != 1:
             raise click.UsageError(f"Name a spec: the settings list {len(found.specs) or 'none'}.")
         source = found.specs[0]
-    settings = found.settings_for(resolve_spec(source, Path.cwd()))
-    if source.lower().endswith("manifest.json"):
+    if Path(source).name.lower().split(".")[-2:] == ["manifest", "json"]:
         return Toolset.from_manifest(source)
+    settings = found.settings_for(resolve_spec(source, Path.cwd()))
     return load_toolset(source, updated(settings, {"targets": list(targets) or None}))
 
 

@@ -1,6 +1,5 @@
 """`toolspec generate`, `list` and `show`."""
 
-import json
 from pathlib import Path
 
 import click
@@ -8,7 +7,7 @@ import click
 from pytest_toolspec.cli.options import first_target, open_tools, require_tool, say, target_option
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import write_atomically
-from pytest_toolspec.manifest import generated_files
+from pytest_toolspec.manifest import generated_files, indented
 from pytest_toolspec.toolset import Toolset
 from pytest_toolspec.values import estimate_tokens
 
@@ -89,4 +88,4 @@ def show(spec: str, tool: str, target: str | None) -> None:
     toolset = open_tools(spec)
     require_tool(toolset, tool)
     definition = toolset.definition(tool, target or first_target(toolset))
-    say(json.dumps(definition, ensure_ascii=False, indent=2))
+    say(indented(definition))

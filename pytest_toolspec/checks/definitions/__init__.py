@@ -39,6 +39,8 @@ class ReviewedTool:
     """As written, if it has one."""
     label: str
     """Unique in its review, and safe in a pytest node id."""
+    definition: Json
+    """As written."""
     line: int | None
     checks: tuple[str, ...]
     """The checks that apply to it and are not off."""
@@ -136,6 +138,7 @@ def _review(
             ReviewedTool(
                 name=definition.name,
                 label=label,
+                definition=definition.value,
                 line=document.line(node.at.pointer),
                 checks=_switched_on(_checks_for(definition, books), findings, levels),
                 findings=tuple(findings),
