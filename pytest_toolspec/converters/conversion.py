@@ -16,6 +16,7 @@ from pytest_toolspec.converters.offers import NotGradable, Offer
 from pytest_toolspec.converters.places import Place, needs_of
 from pytest_toolspec.converters.protocol import Adapter, Api
 from pytest_toolspec.converters.tracing import Tracer
+from pytest_toolspec.fuzz.subject import SERVER, stand_in
 from pytest_toolspec.fuzz.validity import TooIntricate
 from pytest_toolspec.providers.rules import rulebook, rulebooks
 from pytest_toolspec.spec.model import Operation
@@ -32,14 +33,19 @@ class Conversion:
     """Starts the converter. Raises Crash, or SettingsError for a mistake in the adapter."""
 
     def __init__(
-        self, adapter: Adapter, toolset: Toolset, server: str, credentials: Mapping[str, str]
+        self,
+        adapter: Adapter,
+        toolset: Toolset,
+        server: str = SERVER,
+        credentials: Mapping[str, str] | None = None,
     ) -> None:
         """`toolset` is our own, and says which operations and arguments are wanted."""
         assert toolset.spec
         self.toolset = toolset
         self.spec = toolset.spec
         self.server = server
-        self.credentials = credentials
+        made_up = {each.key: stand_in(each) for tool in toolset for each in tool.all_credentials}
+        self.credentials = made_up if credentials is None else credentials
         self.driver = Driver(server, toolset.settings.converter_timeout)
         try:
             self.offers = [Offer(each) for each in self.driver.start(adapter, self._api())]
@@ -87,9 +93,11 @@ class Conversion:
         return review_definitions(definitions, settings, Toolset(renamed, settings, self.spec))
 
     def _api(self) -> Api:
-        sent: dict[str, dict[str, str]] = {"header": {}, "query": {}, "cookie": {}, "field": {}}
+        sent: dict[str, dict[str, str]] = {"header": {}, "query": {}, "cookie": {}}
         for tool in self.toolset:
-            for credential, secret in secrets_to_send(tool, self.credentials):
+            for credential, secret in secrets_to_send(
+                replace(tool, credentials=()), self.credentials
+            ):
                 sent[credential.location].setdefault(credential.name, secret)
         if cookies := "; ".join(f"{name}={secret}" for name, secret in sent["cookie"].items()):
             sent["header"]["Cookie"] = cookies

@@ -14,9 +14,10 @@ from typing import Any, NoReturn
 
 import httpx
 
-from pytest_toolspec.converters.mock import running_mock
+from pytest_toolspec.converters.mock import accept, running_mock
 from pytest_toolspec.converters.protocol import Adapter, Api
 from pytest_toolspec.errors import CallRefused
+from pytest_toolspec.fuzz.subject import Backend
 from pytest_toolspec.values import Json, JsonObject, shorten
 
 
@@ -85,27 +86,36 @@ class Driver:
         found = getattr(self._converter, method, None)
         return self._run(lambda: found(*arguments)) if callable(found) else None
 
-    def call(self, name: str, text: str) -> Exchange:
+    def call(self, name: str, text: str, backend: Backend = accept) -> Exchange:
         if name in self._hung:
             raise self._hung[name]
-        refusals = (CallRefused, getattr(self._converter, "refusals", ()))
+        requests: list[httpx.Request] = []
+        responses: list[httpx.Response] = []
+
+        def relay(request: httpx.Request) -> httpx.Response:
+            requests.append(self._readdressed(request))
+            responses.append(backend(requests[-1]))
+            return responses[-1]
+
         arguments = text if self.reads_text else json.loads(text)
         try:
-            result = self._run(lambda: self._converter.call(name, arguments))
+            result = self._run(lambda: self._converter.call(name, arguments), relay)
         except Crash as crash:
             result = crash.__cause__
             if isinstance(result, _TimeIsUp):
                 # Waiting as long again for each of its other calls would tell nothing new.
                 self._hung[name] = crash
-            if not isinstance(result, refusals) and not self._mock.blocked:
                 raise
-        requests = list(self._mock.received)
+            is_refusal = isinstance(result, (CallRefused, getattr(self._converter, "refusals", ())))
+            # Raising is one way to pass on the API's own error.
+            if not (is_refusal or self._mock.blocked or any(each.is_error for each in responses)):
+                raise
         if isinstance(result, httpx.Request):
             result.read()
-            requests, result = [*requests, result], ""
+            result = relay(result).text
         if self._mock.blocked and not requests:
             raise Crash(f"it tried to reach {self._mock.blocked[0]}, which is not the mock")
-        return Exchange(tuple(map(self._readdressed, requests)), self._told(result))
+        return Exchange(tuple(requests), self._told(result))
 
     def _readdressed(self, request: httpx.Request) -> httpx.Request:
         url, public = request.url, self._public
@@ -122,9 +132,9 @@ class Driver:
         public = f"{self._public.scheme}://{self._public.netloc.decode()}"
         return text.replace(self._mock.origin, public)
 
-    def _run(self, step: Callable[[], Any]) -> Any:
+    def _run(self, step: Callable[[], Any], backend: Backend = accept) -> Any:
         try:
-            with self._mock.alone(), _quiet(), _time_limit(self._timeout):
+            with self._mock.alone(backend), _quiet(), _time_limit(self._timeout):
                 result = step()
                 return self._runner.run(_awaited(result)) if isawaitable(result) else result
         except _TimeIsUp as error:

@@ -12,16 +12,22 @@ from unittest.mock import patch
 
 import httpx
 
+from pytest_toolspec.fuzz.subject import Backend
+
 _HOST = "127.0.0.1"
 
 
+def accept(request: httpx.Request) -> httpx.Response:
+    return httpx.Response(200, json={})
+
+
 class Mock(ThreadingHTTPServer):
-    """Keeps what it is sent, and answers every request with an empty JSON object."""
+    """Hands each request to the backend of the moment."""
 
     def __init__(self) -> None:
         super().__init__((_HOST, 0), _Handler)
         self.origin = f"http://{_HOST}:{self.server_port}"
-        self.received: list[httpx.Request] = []
+        self.backend: Backend = accept
         self.blocked: list[str] = []
         """The other hosts that a converter tried to reach."""
 
@@ -29,9 +35,9 @@ class Mock(ThreadingHTTPServer):
         """What is not HTTP was not received, and is judged as a call that sent nothing."""
 
     @contextmanager
-    def alone(self) -> Iterator[None]:
-        """Start a new record, and let this process connect to the mock and to nothing else."""
-        self.received, self.blocked = [], []
+    def alone(self, backend: Backend) -> Iterator[None]:
+        """Answer with `backend`, and let this process connect to the mock and to nothing else."""
+        self.backend, self.blocked = backend, []
         proxied = os.environ.get("no_proxy")
         os.environ["no_proxy"] = "*"
         try:
@@ -42,6 +48,7 @@ class Mock(ThreadingHTTPServer):
             ):
                 yield
         finally:
+            self.backend = accept
             os.environ.pop("no_proxy", None)
             os.environ.update({} if proxied is None else {"no_proxy": proxied})
 
@@ -95,13 +102,13 @@ class _Handler(BaseHTTPRequestHandler):
             if name.lower() != "transfer-encoding"
         ]
         url, content = self.server.origin + target, b"".join(self._chunks())
-        self.server.received.append(
-            httpx.Request(self.command, url, headers=headers, content=content)
-        )
-        self.wfile.write(
-            b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: 2\r\n"
-            b"Connection: close\r\n\r\n" + (b"" if self.command == "HEAD" else b"{}")
-        )
+        request = httpx.Request(self.command, url, headers=headers, content=content)
+        response = self.server.backend(request)
+        self.send_response(response.status_code)
+        for name, value in response.headers.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"" if self.command == "HEAD" else response.content)
 
     def _chunks(self) -> Iterator[bytes]:
         if "chunked" not in self.headers.get("Transfer-Encoding", ""):

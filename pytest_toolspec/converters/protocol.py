@@ -18,7 +18,7 @@ class Api:
     credentials: Mapping[str, str]
     """A secret for each security scheme, by its name, and for each credential parameter."""
     headers: Mapping[str, str]
-    """The same secrets as they are sent in headers, for a client that adds them to every call."""
+    """The schemes' secrets as they are sent in headers, for a client that always adds them."""
     params: Mapping[str, str]
     """The same, for those that are sent in the query."""
     options: Mapping[str, Any]

@@ -2,17 +2,17 @@
 
 import json
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
 from pytest_toolspec.converters.adapters import version_of
 from pytest_toolspec.converters.cases import AREAS, graded_cases
 from pytest_toolspec.converters.protocol import Adapter
-from pytest_toolspec.converters.trials import Verdict, try_case
+from pytest_toolspec.converters.trials import Outcome, Verdict, try_case
 from pytest_toolspec.values import JsonObject
 
-_WORST_FIRST = ("crashed", "failed", "passed", "not gradable")
+_WORST_FIRST: tuple[Outcome, ...] = ("crashed", "failed", "passed", "not gradable")
 _LEGEND = (
     "Cases passed, of those graded, on what the OpenAPI Specification or a provider requires. "
     "Conventions are pytest-toolspec's own, and no part of the score."
@@ -24,34 +24,36 @@ class Score:
     converter: str
     version: str
     verdicts: tuple[Verdict, ...]
-    """For each case, area and basis: the worst verdict, and of those the one on the least call."""
 
     @property
     def title(self) -> str:
         return f"{self.converter} {self.version}".strip()
 
     def faults(self, conventions: bool = False) -> list[Verdict]:
-        shown = (each for each in self.verdicts if each.required or conventions)
-        return [each for each in shown if each.outcome in ("failed", "crashed")]
+        """Each failing call once: by area, then by case, and the smallest first."""
+        faults: dict[tuple[str, str], Verdict] = {}
+        for each in sorted(self.verdicts, key=_in_order):
+            if each.outcome in ("failed", "crashed") and (each.required or conventions):
+                faults.setdefault((each.case, each.call), each)
+        return list(faults.values())
 
     def tally(self, required: bool, area: str | None = None) -> dict[str, int]:
-        chosen = (v for v in self.verdicts if v.required == required and area in (None, v.area))
-        counts = Counter[str](verdict.outcome for verdict in chosen)
-        return {outcome: counts[outcome] for outcome in _WORST_FIRST}
+        """A case counts once in each of its areas, by its worst outcome there."""
+        outcomes = defaultdict(list)
+        for each in self.verdicts:
+            if each.required == required and area in (None, each.area):
+                outcomes[each.case, each.area].append(each.outcome)
+        worst = [min(found, key=_WORST_FIRST.index) for found in outcomes.values()]
+        return {outcome: worst.count(outcome) for outcome in _WORST_FIRST}
 
 
 def score(converter: str, adapter: Adapter) -> Score:
-    groups: dict[tuple[str, str, bool], Verdict] = {}
-    for case in graded_cases():
-        verdicts = sorted(try_case(adapter, case), key=_rank)
-        for verdict in verdicts:
-            groups.setdefault((verdict.case, verdict.area, verdict.required), verdict)
-    in_order = sorted(groups.values(), key=lambda each: (not each.required, AREAS.index(each.area)))
-    return Score(converter, version_of(converter), tuple(in_order))
+    verdicts = tuple(each for case in graded_cases() for each in try_case(adapter, case))
+    return Score(converter, version_of(converter), verdicts)
 
 
-def _rank(verdict: Verdict) -> tuple[int, int]:
-    return _WORST_FIRST.index(verdict.outcome), len(verdict.call)
+def _in_order(verdict: Verdict) -> tuple[bool, int, str, int]:
+    return not verdict.required, AREAS.index(verdict.area), verdict.case, len(verdict.call)
 
 
 def as_text(scores: Sequence[Score], conventions: bool = False) -> str:
@@ -76,7 +78,7 @@ def as_markdown(scores: Sequence[Score], conventions: bool = False) -> str:
             for fault in each.faults(conventions)
         ]
         if rows:
-            header = ["Case", "Fault", "Smallest call", "Expected", "Got"]
+            header = ["Case", "Fault", "Call", "Expected", "Got"]
             lines += ["", f"### {each.title}", "", *_table([header, *rows])]
     return "\n".join(lines)
 
@@ -92,7 +94,7 @@ def _record(each: Score) -> JsonObject:
         "version": each.version or None,
         "required": {area: each.tally(True, area) for area in AREAS},
         "conventions": {area: each.tally(False, area) for area in AREAS},
-        "cases": [asdict(verdict) for verdict in each.verdicts],
+        "verdicts": [asdict(verdict) for verdict in each.verdicts],
     }
 
 

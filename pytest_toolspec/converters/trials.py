@@ -16,6 +16,7 @@ from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Place
 from pytest_toolspec.converters.protocol import Adapter
 from pytest_toolspec.findings import Severity
 from pytest_toolspec.fuzz.backend import Decoder
+from pytest_toolspec.schemas import validator
 from pytest_toolspec.toolset import load
 from pytest_toolspec.values import Json, JsonObject, compact, shorten
 
@@ -124,12 +125,19 @@ def _try_schema(tool: ConvertedTool, entry: JsonObject, blank: Verdict) -> Itera
                     raise
                 continue
             verdict = replace(judged, call=f"{tool.offer.name} {compact(written)}")
-            got = "accepts" if tool.layout.shape.accepts(written) else "rejects"
+            got = "accepts" if _accepts(tool, written) else "rejects"
             yield _judged(verdict, got == key, f"its schema {key} this", f"it {got} it")
     for text in entry["lacks"]:
         lacks = text not in json.dumps(tool.offer.definition)
         verdict = replace(rest, call=tool.offer.name)
         yield _judged(verdict, lacks, f"a definition without {text}", "one with it")
+
+
+def _accepts(tool: ConvertedTool, arguments: JsonObject) -> bool:
+    try:
+        return validator(tool.offer.schema).is_valid(arguments)
+    except ValueError:
+        raise NotGradable("its schema is not valid JSON Schema") from None
 
 
 def _try_call(tool: ConvertedTool, entry: JsonObject, blank: Verdict) -> Iterator[Verdict]:
@@ -173,7 +181,8 @@ def _is_valid(tool: ConvertedTool, request: httpx.Request, entry: JsonObject) ->
     if "never_sends" in entry and entry["never_sends"] in whole:
         return False
     conversion = tool.conversion
-    return not Decoder(conversion.spec, tool.operation).decode(request, conversion.server).problems
+    decoder = Decoder(conversion.spec, tool.operation, lenient=True)
+    return not decoder.decode(request, conversion.server).problems
 
 
 def _text(tool: ConvertedTool, arguments: Json) -> str:
