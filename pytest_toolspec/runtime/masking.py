@@ -63,9 +63,11 @@ def _parts(secret: str) -> set[str]:
             parts.add(secret := base64.b64decode(secret).decode())
     user, colon, password = secret.partition(":")
     if colon:
-        # Where the password is empty or a filler, the user name is the key.
-        parts |= {password} if len(password) > 1 else {user}
-        parts |= {user} if len(user) >= 3 * _DISTINCTIVE else set()
+        # Some APIs take the key as the user name, with an empty password or a filler.
+        has_filler = not password or (len(password) == 1 and len(user) >= _DISTINCTIVE)
+        parts.add(user if has_filler else password)
+        if len(user) >= 3 * _DISTINCTIVE and "@" not in user:
+            parts.add(user)
     return parts - {""}
 
 

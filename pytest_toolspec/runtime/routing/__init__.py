@@ -7,7 +7,7 @@ from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.runtime.batches import require_limit
 from pytest_toolspec.runtime.routing.keywords import Keywords, details, summary
 from pytest_toolspec.runtime.routing.links import Links, is_search
-from pytest_toolspec.runtime.routing.words import clauses, methods_meant, words
+from pytest_toolspec.runtime.routing.words import clauses, methods_meant
 from pytest_toolspec.tools.model import SAFE_METHODS, Tool
 from pytest_toolspec.toolset import Toolset
 

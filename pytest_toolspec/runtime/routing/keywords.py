@@ -34,7 +34,7 @@ def argument_words(tool: Tool) -> str:
 
 
 def fields_of(tool: Tool) -> dict[str, JsonObject]:
-    found = {}
+    found: dict[str, JsonObject] = {}
     for argument in tool.offered:
         schema = tool.parameters["properties"][argument.name]
         if argument.location == "body":

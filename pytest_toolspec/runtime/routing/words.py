@@ -13,11 +13,10 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U00
 _WORD = re.compile(rf"([{_UNSPACED}]+)|([^\W_{_UNSPACED}]+)")
 _CAMEL = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _CLAUSE_END = re.compile(r"[.!?,;]\s|[\n。、\uff0c\uff1b]|\b(?:and|then|và|rồi)\b|然后|并且?")
-_FILLER = frozenset(
-    """a about all an and any are as at be being by can could do does for from has have how in
-    into is it its of on or please s should so some than that the their them then there these
-    this those to was were what when where which who will with would you""".split()
-)
+_FILLER_WORDS = """a about all an and any are as at be being by can could do does for from has have
+    how in into is it its of on or please s should so some than that the their them then there
+    these this those to was were what when where which who will with would you"""
+_FILLER = frozenset(_FILLER_WORDS.split())
 _OWN = {"i": "my", "mine": "my", "your": "my", "authenticated": "my"}
 _VERBS = {
     ("GET",): "what which who when where how show list get give tell find see view fetch check"

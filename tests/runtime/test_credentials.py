@@ -1,0 +1,195 @@
+import base64
+import html
+import json
+import logging
+import pickle
+from urllib.parse import quote, quote_plus
+
+import httpx
+import pytest
+
+from pytest_toolspec.runtime import Engine, Policy
+from tests.runtime.shop import KEY, SCHEMES, Mock, shop
+from tests.support import SERVER
+
+TOKEN = "tok-9f8e7d6c5b4a"
+
+
+def echo(request):
+    return {"url": str(request.url), "headers": dict(request.headers)}
+
+
+def redirect(location, status=302):
+    return httpx.Response(status, headers={"Location": location})
+
+
+def b64(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_an_echoed_credential_is_masked(execute, scheme):
+    engine = Mock(echo).engine(credentials={scheme: KEY})
+    result = execute(engine, "listOrders")
+    assert "[secret]" in json.dumps(json.loads(result.content))
+    kept = pickle.dumps([result, engine.history])
+    assert b"k3y" not in kept
+    assert b64(KEY)[:12].encode() not in kept
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        str,
+        quote,
+        quote_plus,
+        lambda key: quote(key, safe="").lower(),
+        lambda key: quote(quote(key, safe=""), safe=""),
+        lambda key: key.replace("/", "\\/").replace("&", "\\u0026"),
+        lambda key: html.escape(key).replace("/", "&#x2F;"),
+        lambda key: key.encode().hex(),
+        b64,
+        lambda key: quote(b64(key), safe=""),
+    ],
+)
+def test_encoded_forms_are_masked(spell):
+    mock = Mock(httpx.Response(401, text=f"<p>bad key {spell(KEY)}</p>"))
+    result = mock.engine(credentials={"Header": KEY}).execute("listOrders")
+    assert result.content == "HTTP 401 Unauthorized\n<p>bad key [secret]</p>"
+
+
+@pytest.mark.parametrize("before", ["", "a", "ab"])
+def test_a_credential_inside_longer_base64_is_masked(before):
+    mock = Mock([b64(f"{before}{KEY} and more")])
+    [text] = mock.engine(credentials={"Header": KEY}).execute("listOrders").data
+    assert len(text.replace("[secret]", "")) <= 17
+
+
+@pytest.mark.parametrize(
+    ("secret", "body", "masked"),
+    [
+        ("12345678", '{"key": 12345678, "n": 1.10}', '{"key": "[secret]", "n": 1.10}'),
+        ("abcdefgh", '{"\\u0061bcdefgh": "\\u00e9"}', '{"[secret]": "\\u00e9"}'),
+        ('quo"te\\d key', json.dumps([json.dumps('quo"te\\d key')]), '["\\"[secret]\\""]'),
+        ("key", '["key", "monkeys", "a%3Dkey"]', '["[secret]", "monkeys", "a%3D[secret]"]'),
+        ("Bearer abcdefgh\n", '["Bearer abcdefgh"]', '["Bearer [secret]"]'),
+        (("ann", "hunter22"), '["ann", "hunter22"]', '["ann", "[secret]"]'),
+        ("the-api-key:X", '["the-api-key", "X"]', '["[secret]", "X"]'),
+        ("", '["a"]', '["a"]'),
+    ],
+)
+def test_masking_keeps_json_valid_and_the_rest_as_it_was(secret, body, masked):
+    engine = Mock(httpx.Response(200, text=body)).engine(credentials={"Header": secret})
+    assert engine.execute("listOrders").content == masked
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"headers": {"Authorization": f"Bearer {TOKEN}"}},
+        {"headers": {"X-Api-Key": TOKEN}},
+        {"params": {"access_token": TOKEN}},
+        {"cookies": {"sessionid": TOKEN}},
+        {"auth": ("ann", TOKEN)},
+    ],
+)
+def test_the_clients_own_credentials_are_masked(options):
+    mock = Mock(lambda request: [TOKEN, echo(request)])
+    result = Engine(shop(), client=mock.client(**options)).execute("listOrders")
+    assert result.data[0] == "[secret]"
+    assert TOKEN not in result.content
+    assert b64(f"ann:{TOKEN}") not in result.content
+
+
+def test_what_is_no_credential_is_left_alone():
+    headers = {"X-Tenant": "acme-corp", "Idempotency-Key": "first-try", "Cookie": "lang=en"}
+    engine = Mock(["acme-corp", "first-try", "en", "page-two"]).engine(headers=headers)
+    assert "[secret]" not in engine.execute("listOrders", {"page_token": "page-two"}).content
+
+
+def test_errors_arguments_and_other_tools_results_are_masked():
+    engine = Mock(httpx.ConnectError(f"no route for {TOKEN}")).engine(headers={"X-Shop": TOKEN})
+    engine.tool(lambda: TOKEN, name="environment")
+    calls = [("listOrders", {"q": TOKEN}), ("getOrder", {"id": TOKEN}), (TOKEN, {})]
+    results = engine.batch([*calls, ("environment", {})])
+    assert all("[secret]" in result.content for result in results)
+    assert TOKEN.encode() not in pickle.dumps([results, engine.history])
+
+
+def test_masking_comes_before_the_cut():
+    engine = Mock([TOKEN * 50]).engine(credentials={"Header": TOKEN})
+    engine.add_policy(Policy(max_characters=200))
+    assert "tok" not in engine.execute("listOrders").content
+
+
+def test_a_key_in_the_query_stays_out_of_the_log(execute, client_kind, caplog):
+    engine = Engine(shop(), credentials={"Query": KEY}, client=Mock().client(client_kind))
+    with caplog.at_level(logging.INFO, "httpx"):
+        execute(engine, "listOrders")
+    assert f"GET {SERVER}/orders?shop=[secret] " in caplog.text
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_redirect_within_the_host_is_followed_with_the_credential(client_kind, scheme):
+    mock = Mock(lambda request: redirect(f"/moved?{request.url.query.decode()}"), [1])
+    engine = Engine(shop(), credentials={scheme: TOKEN}, client=mock.client(client_kind))
+    assert engine.execute("listOrders").data == [1]
+    first, second = mock.requests
+    assert (second.headers, second.url.query) == (first.headers, first.url.query)
+
+
+ELSEWHERE = ["https://cdn.test/a", f"{SERVER}:8443/a", "http://api.example.test/a"]
+
+
+@pytest.mark.parametrize("location", ELSEWHERE)
+def test_a_redirect_to_another_host_is_reported(location):
+    mock = Mock(redirect(location))
+    result = mock.engine(credentials={"Header": TOKEN}).execute("listOrders")
+    assert (result.error, len(mock.requests)) == ("http", 1)
+    assert f"not followed.\nLocation: {location}" in result.content
+
+
+@pytest.mark.parametrize("location", ELSEWHERE)
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_a_client_that_follows_redirects_leaves_with_nothing(client_kind, scheme, location):
+    mock = Mock(redirect(location), redirect("/b"), [1])
+    own = {
+        "auth": ("ann", "hunter22"),
+        "headers": {"X-Own": "c"},
+        "cookies": {"d": "e"},
+        "params": {"f": "g"},
+    }
+    client = mock.client(client_kind, follow_redirects=True, **own)
+    engine = Engine(shop(), "openai", {scheme: TOKEN}, {"X-Custom": "h"}, client=client)
+
+    assert engine.execute("listOrders").data == [1]
+
+    assert [(list(r.headers), r.url.query) for r in mock.requests[1:]] == [(["host"], b"")] * 2
+
+
+def test_a_location_that_holds_a_credential_is_never_followed():
+    mock = Mock(lambda request: redirect(f"https://cdn.test/?{request.url.query.decode()}"))
+    engine = Engine(shop(), credentials={"Query": KEY}, client=mock.client(follow_redirects=True))
+    assert engine.execute("listOrders").content.endswith("https://cdn.test/?shop=[secret]")
+    assert len(mock.requests) == 1
+
+
+def test_a_client_with_a_request_hook_never_leaves():
+    mock = Mock(redirect("https://cdn.test/"))
+    hooks = {"request": [lambda request: request.headers.update({"X-Signature": TOKEN})]}
+    client = mock.client(follow_redirects=True, event_hooks=hooks)
+    assert not Engine(shop(), client=client).execute("listOrders").ok
+    assert len(mock.requests) == 1
+
+
+@pytest.mark.parametrize(("status", "methods"), [(303, ["POST", "GET"]), (307, ["POST"])])
+def test_a_redirect_never_repeats_a_post(status, methods):
+    mock = Mock(redirect("/orders/1", status), {})
+    Engine(shop(), client=mock.client(follow_redirects=True)).execute("createOrder", {"item": "a"})
+    assert [request.method for request in mock.requests] == methods
+
+
+def test_a_redirect_loop_ends():
+    mock = Mock(lambda _: redirect("/orders"))
+    assert mock.engine().execute("listOrders").status == 302
+    assert len(mock.requests) == 6
