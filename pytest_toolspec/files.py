@@ -31,6 +31,11 @@ def decode(data: bytes, file: str) -> str:
         raise SpecError(reason, file, line) from None
 
 
+def on_disk(path: str) -> str:
+    """A path that was written in a file, in a form that opens under an ASCII locale too."""
+    return os.fsdecode(path.encode(errors="surrogateescape"))
+
+
 def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_toolspec.errors import SettingsError
-from pytest_toolspec.files import decode
+from pytest_toolspec.files import decode, on_disk
 from pytest_toolspec.settings import Settings, updated
 from pytest_toolspec.settings_search import DEDICATED, candidates, read_if_present
 from pytest_toolspec.values import Json, JsonObject, suggestion
@@ -71,7 +71,7 @@ def parse_settings(data: bytes, path: Path) -> SettingsFile | None:
 
 def resolve_spec(spec: str, folder: Path) -> str:
     """A path made absolute from `folder`, or a URL as it is."""
-    return spec if re.match(r"(?i)https?://", spec) else os.path.abspath(folder / spec)
+    return spec if re.match(r"(?i)https?://", spec) else os.path.abspath(folder / on_disk(spec))
 
 
 def same_spec(left: str | os.PathLike[str], right: str | os.PathLike[str]) -> bool:
@@ -122,7 +122,7 @@ class _Source:
                 raise self.error(f"unknown setting {written!r}.{hint}", (*at, written))
             if isinstance(value, str):
                 # `base` is a git ref unless it names a file.
-                beside_file = os.path.abspath(self.path.parent / value)
+                beside_file = os.path.abspath(self.path.parent / on_disk(value))
                 if known[key].metadata["path"] or (key == "base" and os.path.isfile(beside_file)):
                     value = beside_file
             try:

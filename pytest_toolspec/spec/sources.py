@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, unquote, urljoin, urlparse, urlsplit
 
 from pytest_toolspec import limits
 from pytest_toolspec.errors import SpecError
-from pytest_toolspec.files import read_bytes
+from pytest_toolspec.files import on_disk, read_bytes
 from pytest_toolspec.spec.documents import Document
 from pytest_toolspec.spec.parsing import from_value, parse
 from pytest_toolspec.values import Json
@@ -85,7 +85,7 @@ class Sources:
     def _locate(self, reference: str, base: str) -> str:
         try:
             if not is_url(base) and not urlsplit(reference).scheme and reference[:2] != "//":
-                return self._locate_file(unquote(reference), base)
+                return self._locate_file(on_disk(unquote(reference)), base)
             url = urljoin(base, reference) if is_url(base) else reference
             if not is_url(url):
                 raise RefError("only relative paths and http(s) URLs are followed")

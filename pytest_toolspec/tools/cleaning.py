@@ -81,7 +81,7 @@ class Cleaner:
 
     def _clean(self, parts: Parts) -> Schema:
         at = origin(parts[-1])
-        if len(parts) == 1 and NOT_LEAF.isdisjoint(parts[0]):
+        if len(parts) == 1 and NOT_LEAF.isdisjoint(parts[0]) and "const" not in parts[0]:
             return finished(dict(parts[0]), at)
         atoms = self._atoms(parts, follow=False)
         if not any("$ref" in atom for atom in atoms):

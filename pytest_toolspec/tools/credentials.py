@@ -9,18 +9,18 @@ Certainty: TypeAlias = Literal["credential", "ambiguous"]
 
 # Names are compared in lower case, without punctuation.
 _CALLERS = (
-    "api|app|application|access|auth|oauth2?|authorization|authentication|authn|security|bearer"
+    "api|app|access|auth|oauth2?|authorization|authentication|authn|security|bearer"
     "|jwt|private|secret|subscription|consumer|developer|master|admin|personal|session|refresh"
 )
 _PLAIN = re.compile(
-    rf".*({_CALLERS})(key|token)|x?(user|login|service|client)key|x?(user|login|id)token"
+    rf".*({_CALLERS})(key|token)|x?(login|service|client)key|x?(user|login|id)token|.*applicationtoken"
     r"|.*(api|app|client|consumer|shared|oauth|token|access|auth|key)secret"
     r"|x?(authorization|proxyauthorization|authentication|password|passwd|secret|bearer|jwt)"
     r"|x?(api|app|auth|user|admin)password|.*(secretaccesskey|accesskeyid)"
     r"|x(amz|goog)(credential|signature)|oauthsignature|xamzchimebearer"
 )
 _UNCLEAR = re.compile(
-    r"x?(key|token|auth|pass|pwd|cookie|signature|sig|apitoken)"
+    r"x?(key|token|auth|pass|pwd|cookie|signature|sig|userkey)|.*applicationkey"
     r"|.*(secret|password|passphrase|credentials?|bearer|authentication|authorization)"
 )
 _HEADER_LIKE = re.compile(r"(?i)x-[a-z0-9-]+-(token|key|auth|password)")
@@ -35,6 +35,10 @@ _DESCRIBES_SECRET = re.compile(
     r"(?i)\b(api[ _-]?(key|token)|(access|auth|oauth2?|bearer|security|session|user|developer)"
     r"[ _-](key|token)|authenticat\w+|authori[sz]ation (key|token|header)|secret key"
     r"|your (\w+ )?(key|token|password))\b"
+)
+_IS_THE_SUBJECT = re.compile(
+    r"(?i)^\W*(the )?((name|id|identifier|key)s? of|filter|search|new)\b"
+    r"|^[^.]*\bto (search|filter|be analy[sz]ed)\b"
 )
 _DESCRIBES_DATA = re.compile(
     r"(?i)\b(pag(e|es|ing|inat\w+)|cursor|continu\w+|sort\w*|filter\w*|search\w*|cache|lock"
@@ -52,10 +56,9 @@ def classify(name: str, schema: JsonObject, description: str = "") -> Certainty 
         return None
     if _NEW_VALUE.fullmatch(folded):
         return "ambiguous"
-    opening = description[:160]
+    opening = re.sub(r"<[^>]*>|\*", "", description[:160])
     if plain:
-        names_a_thing = re.match(r"(?i)\s*(the )?(name|id|identifier|filter)s? (of|by)\b", opening)
-        return "ambiguous" if names_a_thing else "credential"
+        return "ambiguous" if _IS_THE_SUBJECT.search(opening) else "credential"
     if _DESCRIBES_DATA.search(opening):
         return "ambiguous" if _DESCRIBES_SECRET.search(opening) else None
     return "credential" if _DESCRIBES_SECRET.search(opening) else "ambiguous"

@@ -1,6 +1,7 @@
 """The keywords of several schemas that all apply to one value, as those of one schema."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 from pytest_toolspec.schemas import HOLDERS, types_of
@@ -32,11 +33,13 @@ def merge_plain(parts: Sequence[JsonObject]) -> JsonObject | None:
                 merged[keyword] = _common_types(types_of(merged), types_of(part))
             elif keyword in _TIGHTER:
                 merged[keyword] = _TIGHTER[keyword](merged[keyword], value)
-            elif not same_json(merged[keyword], value):
+            elif keyword != "const" and not same_json(merged[keyword], value):
                 merged["allOf"] = [*merged.get("allOf", ()), {keyword: value}]
-    if merged.get("type") == [] or merged.get("enum") == []:
-        return None
-    return merged
+    if constants := [[part["const"]] for part in parts if "const" in part]:
+        values = reduce(_common, constants, merged.pop("enum", constants[0]))
+    else:
+        values = merged.get("enum")
+    return None if [] in (values, merged.get("type")) else merged
 
 
 def _common(old: list[Json], new: list[Json]) -> list[Json]:

@@ -1,5 +1,8 @@
 import datetime
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 import yaml
@@ -148,6 +151,23 @@ def test_a_file_that_is_no_spec_gives_one_message(tmp_path, text, reason, line):
         load(path)
 
     assert (raised.value.file, raised.value.line) == (str(path), line)
+
+
+def test_accented_paths_in_settings_and_references_open_under_an_ascii_locale(tmp_path):
+    files = {
+        "toolspec.toml": 'specs = ["spéc.json"]',
+        "spéc.json": json.dumps(one_operation(parameter("q", {"$ref": "schéma.json"}))),
+        "schéma.json": '{"type": "integer", "description": "Né"}',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "pytest_toolspec.cli", "generate", "-t", "mcp", "-o", "out"]
+
+    subprocess.run(command, cwd=tmp_path, env=os.environ | ascii_only, check=True)
+
+    [tool] = json.loads((tmp_path / "out/tools.json").read_bytes())
+    assert tool["inputSchema"]["properties"]["q"] == json.loads(files["schéma.json"])
 
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):

@@ -30,6 +30,13 @@ def test_all_of_is_merged_to_the_tighter_of_each_keyword():
     )
 
 
+def test_an_enum_picks_its_branch_from_a_union_of_constants():
+    kinds = {"oneOf": [{"const": 1}, {"const": 3}, {"const": 8}]}
+    body = {"type": "integer", "enum": [8], "allOf": [ref("Kind")]}
+    assert body_schema(body, Kind=kinds) == {"oneOf": [{"type": "integer", "const": 8}]}
+    assert not accepted(one_operation(body={"allOf": [{"const": 1}, {"const": 3}]}), 1)
+
+
 def test_both_patterns_of_an_all_of_hold():
     spec = one_operation(body={"type": "string", "allOf": [{"pattern": "^a"}, {"pattern": "z$"}]})
     assert [accepted(spec, text) for text in ("az", "a", "z")] == [True, False, False]
