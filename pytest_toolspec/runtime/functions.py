@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import partial
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Annotated, Any, get_type_hints
 
 import docstring_parser
@@ -16,13 +16,15 @@ from pytest_toolspec.calls.casting import Call
 from pytest_toolspec.errors import CallRefused, Fault, SettingsError
 from pytest_toolspec.runtime.results import Job, Outcome, described
 from pytest_toolspec.runtime.waiting import Mode
-from pytest_toolspec.schemas import walk
+from pytest_toolspec.schemas import HOLDERS, walk
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset, load
 from pytest_toolspec.values import JsonObject, copy_json, path_text
 
 Function = Callable[..., Any]
 Binder = Callable[[JsonObject], Callable[[], Any]]
+
+_SAYS_ARGUMENTS = HOLDERS - {"$defs"} | {"$ref", "required"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,12 +114,11 @@ def offered(*offers: Offer) -> Toolset:
         description = offer.description or (docstring.description or "").strip()
         operation: JsonObject = {"operationId": name, "description": description}
         operation["responses"] = {"200": {"description": "What the function returns"}}
-        if schema.keys() - {"type", "properties", "title"} or schema.get("properties"):
+        if any(map(schema.get, _SAYS_ARGUMENTS)):
             home = f"#/components/schemas/arguments{index}"
             schemas[f"arguments{index}"] = _moved(schema, home)
             content = {"application/json": {"schema": {"$ref": home}}}
-            if schema.get("properties") or schema.get("additionalProperties") is not False:
-                operation["requestBody"] = {"required": True, "content": content}
+            operation["requestBody"] = {"required": True, "content": content}
         method = "get" if offer.safe else "put" if offer.idempotent else "post"
         paths[f"/{name}"] = {method: operation}
     document = {
@@ -170,17 +171,22 @@ def _signature(
     # What a partial has bound, such as a connection, is not the model's to replace.
     withheld = function.keywords if isinstance(function, partial) else {}
     try:
-        hints = get_type_hints(_innermost(function), include_extras=True)
         parameters = {
             f"argument{index}": each
             for index, each in enumerate(inspect.signature(function).parameters.values())
             if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
             and each.name not in withheld
         }
+        # Only these: a return type is often imported for type checkers alone.
+        written = {
+            key: p.annotation for key, p in parameters.items() if p.annotation is not p.empty
+        }
+        scope = getattr(inspect.unwrap(_innermost(function)), "__globals__", {})
+        hints = get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)
         # Aliases, since a model cannot have fields such as `json`, `copy` or `_id`.
         declared: dict[str, Any] = {
             key: (
-                Annotated[hints.get(each.name, Any), pydantic.Field(alias=each.name)],
+                Annotated[hints.get(key, Any), pydantic.Field(alias=each.name)],
                 ... if each.default is each.empty else each.default,
             )
             for key, each in parameters.items()

@@ -42,7 +42,9 @@ def as_outcome(done: PlanResult) -> Outcome:
         return Outcome(body=body)
     failed = {name: each for name, each in steps if each.error not in (None, "skipped")}
     heading = f"These steps failed: {', '.join(failed)}. Those that succeeded were not undone."
-    return Outcome(heading=heading, body=body, error=next(iter(failed.values())).error)
+    error = next(iter(failed.values())).error
+    unanswered = any(each.uncertain for each in failed.values())
+    return Outcome(heading=heading, body=body, error=error, unanswered=unanswered)
 
 
 class PlanRun:
@@ -120,7 +122,9 @@ class PlanRun:
         store = self._checkpoints
         once = partial(_once, store, key) if store and not self._is_idempotent(step) else None
         result = await self._executor.execute(call, _PLAIN, AWAITING, once)
-        if store and result.error != "interrupted":
+        # A step that was denied has not been made, and may be approved by the next run.
+        is_open = result.error == "denied" and not result.attempts and step.fallback is None
+        if store and not is_open and result.error != "interrupted":
             with anyio.CancelScope(shield=True):
                 await AWAITING.call(partial(store.finish, key, result))
         return result

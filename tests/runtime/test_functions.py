@@ -16,6 +16,7 @@ from pytest_toolspec import SettingsError, check, check_definitions
 from pytest_toolspec.providers.targets import target_names
 from pytest_toolspec.runtime import Engine, Policy, function_tools
 from tests.runtime.shop import shop
+from tests.support import record
 
 
 class Size(enum.Enum):
@@ -115,8 +116,10 @@ def test_arguments_pass_the_caster_and_the_functions_validators(change, said):
 def test_functions_are_checked_like_operations():
     engine = Engine(None)
     engine.tool(lambda: 1, name="a.b", description="Give one.")
-    engine.tool(lambda text: 1, name="undescribed")
-    engine.tool(lambda text: 1, name="fine", description="Read a text.", safe=True)
+    engine.tool(lambda: 1, name="undescribed")
+    engine.tool(
+        lambda text: 1, name="fine", description="Read.", schema=record(text="string"), safe=True
+    )
     found = [{finding.check for finding in check(each)} for each in engine.toolsets]
     assert found == [{"name-regex"}, {"description"}, set()]
 
@@ -187,7 +190,7 @@ def test_a_schema_can_be_given_outright(schema, arguments, received):
 
 def test_what_a_method_or_a_partial_has_bound_is_not_offered():
     class Store:
-        def find(self, text: str, owner: str):
+        def find(self, text: "str", owner: "Missing") -> "Missing":  # noqa: F821
             return [text, owner]
 
     engine = Engine(None)

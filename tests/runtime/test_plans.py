@@ -143,6 +143,19 @@ def test_a_finished_run_is_not_repeated_and_its_file_holds_no_credential(tmp_pat
         engine.run_plan(REORDER, {"id": 7}, checkpoints=path)
 
 
+def test_a_denied_step_is_asked_about_again_on_resuming(tmp_path):
+    mock, verdicts = Mock(OLD), [True, False, True]
+    engine = mock.engine()
+    engine.add_policy(Policy(guard=lambda call: verdicts.pop(0)))
+    where = {"checkpoints": tmp_path / "runs.db", "run_id": "a"}
+    assert [engine.run_plan(REORDER, {"id": 7}, **where).ok for _ in range(3)] == [
+        False,
+        True,
+        True,
+    ]
+    assert [request.method for request in mock.requests] == ["GET", "POST"]
+
+
 def test_two_runs_at_once_send_a_post_once(tmp_path):
     mock, together = Mock(), threading.Barrier(2)
     engine = mock.engine()

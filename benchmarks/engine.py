@@ -1,0 +1,95 @@
+"""The CPU time that the engine adds to a call, over the same request sent with bare httpx.
+
+    python benchmarks/engine.py
+
+Both send through a transport that answers at once, so the difference is the engine's own work.
+"""
+
+import asyncio
+import json
+import statistics
+import time
+
+import httpx
+
+from pytest_toolspec import load
+from pytest_toolspec.runtime import Engine, Policy
+
+CALLS, ROUNDS = 300, 15
+SERVER, TOKEN = "https://api.example.test", "a-bearer-token-of-a-usual-length-0123456789"
+LINE = {"type": "object", "properties": {"sku": {"type": "string"}, "count": {"type": "integer"}}}
+ORDER = {"type": "object", "properties": {"lines": {"type": "array", "items": LINE}}}
+OPERATION = {
+    "operationId": "createOrder",
+    "parameters": [
+        {"name": "shop", "in": "path", "required": True, "schema": {"type": "integer"}},
+        {"name": "notify", "in": "query", "schema": {"type": "boolean"}},
+    ],
+    "requestBody": {"content": {"application/json": {"schema": ORDER}}},
+}
+SPEC = {
+    "openapi": "3.1.0",
+    "servers": [{"url": SERVER}],
+    "paths": {"/shops/{shop}/orders": {"post": OPERATION}},
+    "components": {"securitySchemes": {"Token": {"type": "http", "scheme": "bearer"}}},
+    "security": [{"Token": []}],
+}
+BODY = {"lines": [{"sku": "tea", "count": 2}, {"sku": "cup", "count": 1}]}
+CALL = ("createOrder", json.dumps({"shop": 7, "notify": True, "body": BODY}))
+REQUEST = {
+    "url": f"{SERVER}/shops/7/orders?notify=true",
+    "json": BODY,
+    "headers": {"Authorization": f"Bearer {TOKEN}"},
+}
+ANSWER = json.dumps({"id": 1, "lines": BODY["lines"] * 18}).encode()
+TRANSPORT = httpx.MockTransport(lambda request: httpx.Response(200, content=ANSWER))
+
+
+def engine_on(client, target="openai", **policy):
+    engine = Engine(load(SPEC), target, credentials={"Token": TOKEN}, client=client)
+    engine.add_policy(Policy(**policy))
+    assert engine.execute(*CALL).ok
+    return engine
+
+
+def repeated(call):
+    return lambda: [call() for _ in range(CALLS)]
+
+
+def awaited(call):
+    async def run():
+        return [await call() for _ in range(CALLS)]
+
+    return lambda: asyncio.run(run())
+
+
+def milliseconds(run):
+    started = time.process_time()
+    run()
+    return (time.process_time() - started) / CALLS * 1000
+
+
+def main():
+    client, aclient = httpx.Client(transport=TRANSPORT), httpx.AsyncClient(transport=TRANSPORT)
+    bare = repeated(lambda: client.post(**REQUEST).text)
+    abare = awaited(lambda: aclient.post(**REQUEST))
+    plain, strict = engine_on(client), engine_on(client, "openai-strict")
+    policies = {"timeout": 10, "retries": 2, "rate_limit": (10**6, 1), "guard": lambda call: True}
+    limited, native = engine_on(client, **policies), engine_on(aclient)
+    cases = {
+        "execute": (bare, repeated(lambda: plain.execute(*CALL))),
+        "execute, strict dialect": (bare, repeated(lambda: strict.execute(*CALL))),
+        "execute, four policies": (bare, repeated(lambda: limited.execute(*CALL))),
+        "aexecute, async client": (abare, awaited(lambda: native.aexecute(*CALL))),
+        "aexecute, blocking client": (bare, awaited(lambda: plain.aexecute(*CALL))),
+        "batch": (bare, lambda: plain.batch([CALL] * CALLS)),
+    }
+    print(f"{'CPU ms per call (median)':28}{'httpx':>8}{'engine':>8}{'added':>8}")
+    for name, pair in cases.items():
+        rounds = [tuple(map(milliseconds, pair)) for _ in range(ROUNDS)]
+        theirs, ours = map(statistics.median, zip(*rounds, strict=True))
+        print(f"{name:28}{theirs:8.3f}{ours:8.3f}{ours - theirs:8.3f}")
+
+
+if __name__ == "__main__":
+    main()
