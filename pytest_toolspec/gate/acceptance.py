@@ -1,6 +1,7 @@
 """Which values the cleaned schemas of one toolset take."""
 
 from collections.abc import Iterator
+from itertools import pairwise, starmap
 
 from pytest_toolspec.schemas import ENFORCED_FORMATS, Validator, branches_of, matches, validator
 from pytest_toolspec.spec.keywords import ANNOTATIONS
@@ -16,6 +17,7 @@ _ON_MEMBERS = {"properties", "patternProperties", "additionalProperties", "items
 _NOT_OWN = ANNOTATIONS | _ON_MEMBERS | {READ_ONLY}
 # With one of these, an object may declare further properties elsewhere.
 _DECLARING = ("additionalProperties", "allOf", "if", "dependentSchemas")
+_COMPANIONS = {"if": ("then", "else"), "contains": ("minContains", "maxContains")}
 
 
 class Acceptance:
@@ -24,25 +26,40 @@ class Acceptance:
     def __init__(self, table: SchemaTable) -> None:
         self.table = table
         # Each entry holds on to the schema too, so that its id is not reused.
-        self._validators: dict[int, tuple[JsonObject, Validator]] = {}
+        self._validators: dict[tuple[int, str], tuple[JsonObject, Validator]] = {}
 
     def accepts(self, schema: JsonObject, value: Json, *, as_offered: bool = False) -> bool:
         """`as_offered` takes only the properties that a model is told of, as strict targets do."""
-        schema = self.table.target(schema)
-        if is_union(schema):
-            branches = map(self.table.target, branches_of(schema))
-            fitting = [b for b in branches if self.accepts(b, value, as_offered=as_offered)]
-            needs = {frozenset(branch.get("required", ())) for branch in fitting}
-            return len(needs) == 1 if "oneOf" in schema else bool(fitting)
-        if schema is NOTHING or not self._validator(schema).is_valid(value):
-            return False
-        members = _members(schema, value, as_offered)
-        return all(self.accepts(child, item, as_offered=as_offered) for child, item in members)
+        # Without these, unions inside recursion would judge one value exponentially often.
+        verdicts: dict[tuple[int, int], bool] = {}
+
+        def judge(schema: JsonObject, value: Json) -> bool:
+            schema = self.table.target(schema)
+            if not is_union(schema):
+                is_valid = schema is not NOTHING and self._validator(schema).is_valid(value)
+                return is_valid and all(starmap(judge, _members(schema, value, as_offered)))
+            if (key := (id(schema), id(value))) not in verdicts:
+                verdicts[key] = choose(schema, value)
+            return verdicts[key]
+
+        def choose(union: JsonObject, value: Json) -> bool:
+            fitting = (b for b in map(self.table.target, branches_of(union)) if judge(b, value))
+            if "oneOf" not in union or not isinstance(value, dict):
+                return any(True for _ in fitting)
+            # As for the caster, branches may overlap unless each requires something of its own.
+            needs = sorted((set(branch.get("required", ())) for branch in fitting), key=len)
+            return bool(needs) and all(less <= more for less, more in pairwise(needs))
+
+        return judge(schema, value)
 
     def broken_keywords(self, schema: JsonObject, value: Json) -> list[str]:
         """The keywords of a plain schema that refuse a value, those on its members aside."""
-        errors = self._validator(schema).iter_errors(value)
-        return list(dict.fromkeys(str([*error.evaluation_path, "not"][0]) for error in errors))
+        if self._validator(schema).is_valid(value):
+            return []
+        # One by one, since listing the errors below a recursive union takes exponential time.
+        return [
+            key for key in own_keywords(schema) if not self._validator(schema, key).is_valid(value)
+        ]
 
     def alternatives(self, schema: JsonObject) -> list[JsonObject]:
         """The plain schemas that a schema chooses from."""
@@ -54,11 +71,13 @@ class Acceptance:
                 pending += reversed(branches_of(schema)) if is_union(schema) else ()
         return [schema for schema in found.values() if not is_union(schema)]
 
-    def _validator(self, schema: JsonObject) -> Validator:
-        if id(schema) not in self._validators:
-            compiled = validator(own_keywords(schema), self.table, formats=True)
-            self._validators[id(schema)] = schema, compiled
-        return self._validators[id(schema)][1]
+    def _validator(self, schema: JsonObject, only: str = "") -> Validator:
+        if (key := (id(schema), only)) not in self._validators:
+            own = own_keywords(schema)
+            if only:
+                own = {k: own[k] for k in (only, *_COMPANIONS.get(only, ())) if k in own}
+            self._validators[key] = schema, validator(own, self.table, formats=True)
+        return self._validators[key][1]
 
 
 def own_keywords(schema: JsonObject) -> JsonObject:

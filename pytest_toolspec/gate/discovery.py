@@ -1,15 +1,43 @@
 """Telling specs from other files, and a renamed spec from a new one."""
 
+import os
 import re
-from collections.abc import Mapping
-from pathlib import PurePath
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePath
 
 from pytest_toolspec.errors import SpecError
-from pytest_toolspec.files import decode
+from pytest_toolspec.files import decode, read_bytes
+from pytest_toolspec.gate.git import GitError, listed
 from pytest_toolspec.spec.locations import Location, Node
 from pytest_toolspec.spec.parsing import parse
 
 _VERSION_FIELD = re.compile(r"""(?:openapi|swagger)["']?\s*:\s*["']?[23]""")
+_OTHERS_CODE = frozenset({"node_modules", "site-packages", "vendor"})
+
+
+def find_specs(folder: Path) -> list[str]:
+    """The specs below a folder, but for those in hidden, vendored and git-ignored files."""
+    try:
+        names = listed(folder, "ls-files", "--cached", "--others", "--exclude-standard")
+    except GitError:
+        names = list(_files_below(folder))
+    specs = []
+    for name in sorted(set(filter(may_be_spec, names))):
+        with suppress(SpecError):
+            if all(map(_is_own, name.split("/"))) and as_spec(read_bytes(folder / name), name):
+                specs.append(name)
+    return specs
+
+
+def _files_below(top: Path) -> Iterator[str]:
+    for folder, folders, files in os.walk(top):
+        folders[:] = filter(_is_own, folders)
+        yield from (Path(folder, file).relative_to(top).as_posix() for file in files)
+
+
+def _is_own(name: str) -> bool:
+    return not name.startswith(".") and name not in _OTHERS_CODE
 
 
 def may_be_spec(name: str) -> bool:

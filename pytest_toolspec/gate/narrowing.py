@@ -16,6 +16,7 @@ from pytest_toolspec.gate.probes import Prober
 from pytest_toolspec.gate.sameness import Sameness, Value
 from pytest_toolspec.gate.scalars import listed_values
 from pytest_toolspec.gate.specimens import Specimens, kinds_of
+from pytest_toolspec.gate.successors import successions
 from pytest_toolspec.tools.cleaning import is_union
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject, same_json
@@ -154,33 +155,10 @@ class Narrower:
         return [key for key in dict.fromkeys(keys) if key not in old.get("properties", ())]
 
     def _alternatives(self, place: _Place) -> Iterator[_Place]:
-        before, after = self.old.alternatives(place.old), self.new.alternatives(place.new)
-        twins = {id(b): a for b in before for a in after if _may_match(b, a) and self._same(b, a)}
-        kept = set(map(id, twins.values()))
-        for old in before:
-            if id(old) in twins and "oneOf" not in place.new:
-                continue
-            ranked = sorted(after, key=lambda a: _likeness(old, a, id(a) not in kept), reverse=True)
-            nearest = twins.get(id(old), ranked[0])
-            is_gone = id(old) not in twins and (
-                id(nearest) in kept or _likeness(old, nearest)[0] < 2
-            )
-            lost = (
-                (place.path, lost_alternative(old, place.new))
-                if is_gone and len(before) > 1
-                else None
-            )
-            # What takes both objects and arrays may now have an alternative for each.
-            by_kind = [
-                next((a for a in ranked if kind in kinds_of(a)), nearest)
-                for kind in kinds_of(old)
-                if kind in ("object", "array")
-            ]
-            for new in {
-                id(each): each for each in ([nearest] if id(old) in twins else [nearest, *by_kind])
-            }.values():
-                rivals = tuple(each for each in after if each is not new)
-                yield _Place(old, new, place, None, place.path, rivals, place.lost or lost)
+        found = successions(place.old, place.new, self.old, self.new, self._sameness)
+        for old, new, rivals, is_gone in found:
+            lost = (place.path, lost_alternative(old, place.new)) if is_gone else None
+            yield _Place(old, new, place, None, place.path, rivals, place.lost or lost)
 
     def _calls(self, place: _Place, value: Json) -> Iterator[JsonObject]:
         """A small call around a value; then a full one, which fewer other alternatives take."""
@@ -215,26 +193,6 @@ def _demands_the_same(old: JsonObject, new: JsonObject) -> bool:
 
 def _is_map(schema: JsonObject) -> bool:
     return isinstance(schema.get("additionalProperties"), dict) or "patternProperties" in schema
-
-
-def _may_match(old: JsonObject, new: JsonObject) -> bool:
-    return set(old.get("properties", ())) == set(new.get("properties", ()))
-
-
-def _likeness(old: JsonObject, new: JsonObject, is_free: bool = True) -> tuple[int, bool, float]:
-    """First 2 if the types and the discriminating values agree, 1 for the types alone, else 0."""
-    kinds, new_kinds = ({k.replace("integer", "number") for k in kinds_of(s)} for s in (old, new))
-    properties, new_properties = old.get("properties", {}), new.get("properties", {})
-    shared = properties.keys() & new_properties.keys()
-    tags = ((listed_values(properties[n]), listed_values(new_properties[n])) for n in shared)
-    clash = any(len(a) == len(b) == 1 and a != b for a, b in tags)
-    overlap = (kinds & new_kinds) - ({"null"} if len(kinds) > 1 else set())
-    names, new_names = {*old, *properties}, {*new, *new_properties}
-    return (
-        (1 + (not clash) if overlap else 0),
-        is_free,
-        len(names & new_names) / (len(names | new_names) or 1),
-    )
 
 
 def _joined(path: str, name: str) -> str:

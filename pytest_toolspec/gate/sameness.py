@@ -55,6 +55,14 @@ class Sameness:
                     self._mark(key)
         return first not in self._different
 
+    def twins(self, olds: list[Json], news: list[Json]) -> dict[int, Json]:
+        """By the id of each old value, a new one that is the same."""
+        alike = defaultdict(list)
+        for new in news:
+            alike[self._new.digest(Value(new))].append(new)
+        pairs = ((old, new) for old in olds for new in alike[self._old.digest(Value(old))])
+        return {id(old): new for old, new in pairs if self.same(Value(old), Value(new))}
+
     def _note(self, old: Value, new: Value, pending: list[_Key]) -> _Key:
         if (key := (id(old.json), id(new.json))) not in self._seen:
             self._seen[key] = old, new
@@ -109,9 +117,9 @@ class _Side:
         self._digests: dict[tuple[int, int], int] = {}
 
     def sorted(self, items: list[Json], file: str) -> list[Json]:
-        return sorted(items, key=lambda item: self._digest(Value(item, file), _DIGEST_DEPTH))
+        return sorted(items, key=lambda item: self.digest(Value(item, file)))
 
-    def _digest(self, value: Value, depth: int) -> int:
+    def digest(self, value: Value, depth: int = _DIGEST_DEPTH) -> int:
         if not isinstance(value.json, dict | list):
             # Unlike hash(), the same in every process, so that workers agree.
             return zlib.crc32(ascii(value.json).encode())
@@ -121,9 +129,9 @@ class _Side:
         if (id(json), depth) not in self._digests:
             members = json.items() if isinstance(json, dict) else (("", item) for item in json)
             parts = sorted(
-                (key, self._digest(Value(item, file), depth - 1)) for key, item in members
+                (key, self.digest(Value(item, file), depth - 1)) for key, item in members
             )
-            self._digests[id(json), depth] = self._digest(Value(ascii(parts)), 0)
+            self._digests[id(json), depth] = self.digest(Value(ascii(parts)), 0)
         return self._digests[id(json), depth]
 
 

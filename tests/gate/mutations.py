@@ -27,7 +27,9 @@ def narrowed(schema):
         yield "maximum", min(schema.get("maximum", 10**6), 10**6) - 1
     elif kind == "array":
         yield "maxItems", min(schema.get("maxItems", 3), 3) - 1
-    elif optional := [n for n in schema.get("properties", ()) if n not in schema.get("required", ())]:
+    elif optional := [
+        n for n in schema.get("properties", ()) if n not in schema.get("required", ())
+    ]:
         yield "required", [*schema.get("required", ()), optional[-1]]
 
 

@@ -1,0 +1,112 @@
+"""`toolspec init`."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+import tomlkit
+
+from pytest_toolspec.cli.options import say
+from pytest_toolspec.errors import SpecError
+from pytest_toolspec.files import read_text, write_atomically
+from pytest_toolspec.gate.baseline import read_baseline
+from pytest_toolspec.gate.discovery import find_specs
+from pytest_toolspec.settings import Settings
+from pytest_toolspec.settings_file import find_settings, resolve_spec
+from pytest_toolspec.settings_search import DEDICATED
+from pytest_toolspec.spec.sources import is_url
+from pytest_toolspec.toolset import load_toolset
+from pytest_toolspec.values import JsonObject
+
+_BASELINE = "toolspec-baseline.json"
+# The project's own tests and pytest plugins need not be installed where this command is.
+_OUR_CHECKS_ALONE = (
+    *("--noconftest", "--ignore-glob=*", "-p", "no:cacheprovider"),
+    *(f"-o{key}=" for key in ("addopts", "testpaths", "filterwarnings", "required_plugins")),
+)
+
+
+@click.command()
+@click.argument("specs", nargs=-1)
+def init(specs: tuple[str, ...]) -> None:
+    """Find the specs, list them in the settings, and write a baseline of today's findings.
+
+    From then on only new findings fail. Give SPECS to skip the search. Settings and a baseline
+    that are already there are kept.
+    """
+    here = Path.cwd()
+    found = find_settings(here)
+    path = found.path or here / (
+        "pyproject.toml" if Path("pyproject.toml").is_file() else DEDICATED
+    )
+    additions: JsonObject = {}
+    if found.specs and specs:
+        raise SpecError("already lists specs; add further ones there", os.path.relpath(path))
+    if not found.specs:
+        for spec in specs:
+            load_toolset(spec, found.shared)
+        if not (chosen := specs or tuple(_readable(find_specs(here), found.shared))):
+            raise SpecError("no OpenAPI spec was found. Name one: toolspec init SPEC")
+        absolute = dict.fromkeys(resolve_spec(spec, here) for spec in chosen)
+        additions["specs"] = [_from(path.parent, spec) for spec in absolute]
+        say("\n".join(f"Found {spec}" for spec in additions["specs"]))
+    if not any(settings.baseline for settings in (found.shared, *found.by_spec.values())):
+        additions["baseline"] = _BASELINE
+    if additions:
+        _add_settings(path, additions)
+        say(f"Wrote {os.path.relpath(path)}")
+    _write_baselines(here)
+    say("Commit these files, and gate a change with: pytest --toolspec-base=origin/main")
+
+
+def _readable(specs: list[str], settings: Settings) -> Iterator[str]:
+    for spec in specs:
+        try:
+            if load_toolset(spec, settings):
+                yield spec
+        except SpecError as error:
+            say(f"Passed over {error}")
+
+
+def _from(folder: Path, spec: str) -> str:
+    return spec if is_url(spec) else Path(os.path.relpath(spec, folder)).as_posix()
+
+
+def _add_settings(path: Path, additions: JsonObject) -> None:
+    """Comments and layout stay as they are."""
+    text = read_text(path) if path.exists() else ""
+    try:
+        document = table = tomlkit.parse(text.replace("\r\n", "\n"))
+    except ValueError as error:
+        raise SpecError(f"is not valid TOML: {error}", os.path.relpath(path)) from None
+    if path.name != DEDICATED or "tool" in document:
+        tool = document.setdefault("tool", tomlkit.table(is_super_table=True))
+        table = tool.setdefault("toolspec", tomlkit.table())
+    table.update(additions)
+    try:
+        write_atomically(
+            path, document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")
+        )
+    except OSError as error:
+        raise SpecError(f"cannot be written: {error.strerror}", os.path.relpath(path)) from None
+
+
+def _write_baselines(here: Path) -> None:
+    by_spec = find_settings(here).by_spec
+    paths = {spec: Path(each.baseline) for spec, each in by_spec.items() if each.baseline}
+    if not (missing := {spec: path for spec, path in paths.items() if not path.exists()}):
+        say("The baseline is kept. --toolspec-baseline-update renews it.")
+        return
+    say("Checking the tools. A large spec takes a minute.")
+    flags = [f"--toolspec={_from(here, spec)}" for spec in missing]
+    command = [sys.executable, "-m", "pytest", "-q", *_OUR_CHECKS_ALONE, *flags]
+    run = subprocess.run([*command, "--toolspec-baseline-update"], capture_output=True, check=False)
+    if run.returncode:
+        say((run.stdout + run.stderr).decode(errors="replace"))
+        raise SpecError("pytest failed for the reasons above, which no baseline can excuse")
+    for path in dict.fromkeys(missing.values()):
+        known = len(read_baseline(path).entries)
+        say(f"Wrote {os.path.relpath(path)}, with {known:,} known finding{'s' * (known != 1)}")
