@@ -7,7 +7,6 @@ Both send through a transport that answers at once, so the difference is the eng
 
 import asyncio
 import json
-import statistics
 import time
 
 import httpx
@@ -15,7 +14,7 @@ import httpx
 from pytest_toolspec import load
 from pytest_toolspec.runtime import Engine, Policy
 
-CALLS, ROUNDS = 300, 15
+CALLS, ROUNDS = 100, 40
 SERVER, TOKEN = "https://api.example.test", "a-bearer-token-of-a-usual-length-0123456789"
 LINE = {"type": "object", "properties": {"sku": {"type": "string"}, "count": {"type": "integer"}}}
 ORDER = {"type": "object", "properties": {"lines": {"type": "array", "items": LINE}}}
@@ -84,10 +83,10 @@ def main():
         "aexecute, blocking client": (bare, awaited(lambda: plain.aexecute(*CALL))),
         "batch": (bare, lambda: plain.batch([CALL] * CALLS)),
     }
-    print(f"{'CPU ms per call (median)':28}{'httpx':>8}{'engine':>8}{'added':>8}")
+    print(f"{'CPU ms per call (best)':28}{'httpx':>8}{'engine':>8}{'added':>8}")
     for name, pair in cases.items():
         rounds = [tuple(map(milliseconds, pair)) for _ in range(ROUNDS)]
-        theirs, ours = map(statistics.median, zip(*rounds, strict=True))
+        theirs, ours = map(min, zip(*rounds, strict=True))
         print(f"{name:28}{theirs:8.3f}{ours:8.3f}{ours - theirs:8.3f}")
 
 

@@ -160,7 +160,7 @@ async def _masked(action: Action, secrets: frozenset[str]) -> Outcome:
     outcome = await action()
     mask = mask_of(secrets | outcome.secrets)
     heading, body = mask.text(outcome.heading), mask.body(outcome.body)
-    return replace(outcome, heading=heading, body=body, secrets=frozenset())
+    return outcome._replace(heading=heading, body=body, secrets=frozenset())
 
 
 def _content(heading: str, body: str, limit: int) -> str:

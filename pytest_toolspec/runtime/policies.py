@@ -70,6 +70,8 @@ class Policy:
         for name, bound in {**least, "max_characters": SMALLEST_CAP}.items():
             if (value := getattr(self, name)) is not None and not _is_at_least(value, bound):
                 raise SettingsError(f"{name} must be a number, {bound} or more, not {value!r}")
+        if self.timeout == math.inf:
+            raise SettingsError("timeout must be finite")
         match self.rate_limit:
             case None:
                 pass
@@ -171,7 +173,7 @@ async def retried(action: Action, retries: int, rules: Rules, mode: Mode) -> Out
         jittered = min(backoff, rules.max_wait) * random.uniform(0.5, 1)
         await mode.sleep(jittered if asked is None else asked)
         backoff *= 2
-    return replace(outcome, attempts=attempts)
+    return outcome._replace(attempts=attempts)
 
 
 class Cache:
@@ -193,7 +195,7 @@ class Cache:
         with self._lock:
             entry, writes = self._entries.get(key), self._writes
         if entry:
-            return replace(entry[0], attempts=0)
+            return entry[0]._replace(attempts=0)
         outcome = await action()
         with self._lock:
             is_current = outcome.error is None and writes == self._writes

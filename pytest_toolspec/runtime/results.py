@@ -47,8 +47,7 @@ class Result:
             return self.body
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
+class Outcome(NamedTuple):
     """A result on its way through the policies."""
 
     heading: str = ""
@@ -62,7 +61,7 @@ class Outcome:
     retry_after: float | None = None
     unanswered: bool = False
     """The call may have arrived, though no answer did."""
-    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    secrets: frozenset[str] = frozenset()
     """Credentials that came to light in sending, such as those of a client's `auth`."""
 
 

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import aclosing, closing
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache, partial
 from http.cookiejar import CookieJar, DefaultCookiePolicy
@@ -75,7 +75,7 @@ class Transfer:
             outcome = _failure(error, is_first=len(sent) == 1)
         finally:
             _sending.reset(token)
-        return replace(outcome, secrets=frozenset(s for r in sent for s in self.secrets_sent(r)))
+        return outcome._replace(secrets=frozenset(s for r in sent for s in self.secrets_sent(r)))
 
     def mask(self) -> Mask:
         return mask_of(frozenset({*self.secrets(), *self.secrets_sent(self.request)}))

@@ -7,8 +7,9 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
-from contextlib import suppress
-from functools import cache
+from contextlib import nullcontext, suppress
+from contextvars import copy_context
+from functools import cache, partial
 from typing import Any, Protocol, TypeVar
 
 import anyio
@@ -19,7 +20,7 @@ T = TypeVar("T")
 THREADS = 100
 """Blocking calls that one event loop has under way at once."""
 _LOOP_THREAD = "toolspec-loop"
-_thread_slots: RunVar[anyio.Semaphore] = RunVar("toolspec-threads")
+_thread_slots: RunVar[anyio.CapacityLimiter] = RunVar("toolspec-threads")
 
 
 class Mode(Protocol):
@@ -37,17 +38,13 @@ class _Awaiting:
 
     async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
         if inspect.iscoroutinefunction(function):
-            with anyio.fail_after(timeout):
-                return await function()
+            return await _awaited(function(), timeout)
         if (slots := _thread_slots.get(None)) is None:
-            _thread_slots.set(slots := anyio.Semaphore(THREADS, fast_acquire=True))
-        # The wait for a thread is not the function's time, so it is done out here.
-        async with slots:
-            with anyio.fail_after(timeout):
-                value = await anyio.to_thread.run_sync(
-                    function, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1)
-                )
-                return await value if inspect.isawaitable(value) else value
+            _thread_slots.set(slots := anyio.CapacityLimiter(THREADS))
+        # Timed in the thread, so that the wait for a thread does not count.
+        timed = partial(_within, timeout, function)
+        value = await anyio.to_thread.run_sync(timed, abandon_on_cancel=True, limiter=slots)
+        return await _awaited(value, timeout) if inspect.isawaitable(value) else value
 
 
 class _Blocking:
@@ -57,10 +54,8 @@ class _Blocking:
         time.sleep(seconds)
 
     async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
-        if timeout is not None:
-            return wait_for(AWAITING.call(function, timeout))
-        value = function()
-        return wait_for(_awaited(value)) if inspect.isawaitable(value) else value
+        value = _within(timeout, function)
+        return wait_for(_awaited(value, timeout)) if inspect.isawaitable(value) else value
 
 
 AWAITING: Mode = _Awaiting()
@@ -94,8 +89,25 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()
 
 
-async def _awaited(value: Awaitable[T]) -> T:
-    return await value
+async def _awaited(value: Awaitable[T], timeout: float | None) -> T:
+    with nullcontext() if timeout is None else anyio.fail_after(timeout):
+        return await value
+
+
+def _within(timeout: float | None, function: Callable[[], T]) -> T:
+    """A thread cannot be stopped, so one that overruns is left to end by itself."""
+    if timeout is None:
+        return function()
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    return future.result(timeout)
 
 
 _starting = threading.Lock()
