@@ -44,10 +44,10 @@ class Judge:
         reasons = [excuse for f, excuse in excuses if excuse and fails(f, self._settings)]
         outcome: Outcome = "known" if reasons else "passed"
         if any(fails(finding, self._settings) for finding in findings):
-            outcome = "failed"
+            outcome = "crashed" if observed.outcome == "crashed" else "failed"
         # A crash that was put into findings is excused as any finding is.
-        if observed.outcome != "crashed" or not excuses or outcome == "failed":
-            outcome = observed.outcome or outcome
+        elif observed.outcome and not (observed.outcome == "crashed" and excuses):
+            outcome = observed.outcome
         return Result(
             spec=self.subject.label,
             tool=case.tool,

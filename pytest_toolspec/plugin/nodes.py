@@ -128,7 +128,7 @@ class Check(pytest.Item):
             errors = any(finding.severity == Severity.ERROR for finding in result.findings)
             self.user_properties.append(("severity", "error" if errors else "warning"))
         if result.outcome in FAILURES:
-            raise CheckFailed(failure_text(result))
+            raise CheckFailed(failure_text(result, in_full=self.config.get_verbosity() > 0))
         if result.outcome == "known":
             pytest.xfail(one_line(result.reason))
         if result.outcome == "skipped":

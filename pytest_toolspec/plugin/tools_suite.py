@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from pytest_toolspec.checks.definitions import review_file
+from pytest_toolspec.checks.definitions import ReviewedTool, review_file
 from pytest_toolspec.findings import Finding
 from pytest_toolspec.plugin.cases import Case, Observed, Suite
 from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject
 from pytest_toolspec.reports.model import SpecRecord, ToolRecord
+from pytest_toolspec.values import estimate_tokens
 
 
 def open_tools(subject: Subject, plan: Plan) -> Suite:
@@ -17,8 +18,13 @@ def open_tools(subject: Subject, plan: Plan) -> Suite:
     cases = _cases(None, review.checks, review.overall)
     for tool in review.tools:
         cases += _cases(tool.label, tool.checks, tool.findings)
-    tools = tuple(ToolRecord(name=tool.label) for tool in review.tools)
+    tools = tuple(map(_record, review.tools))
     return Suite(SpecRecord(path=subject.label, tools=tools), cases)
+
+
+def _record(tool: ReviewedTool) -> ToolRecord:
+    definition = tool.definition if isinstance(tool.definition, dict) else {}
+    return ToolRecord(name=tool.label, tokens=estimate_tokens(definition), definition=definition)
 
 
 def _cases(tool: str | None, checks: Sequence[str], findings: Sequence[Finding]) -> list[Case]:

@@ -15,8 +15,8 @@ ALWAYS_IN_FULL = 20
 """Up to this many failures or findings, none is left out."""
 
 _T = TypeVar("_T")
-_OF_A_CAUSE = 3
-_FINDINGS_IN_A_FAILURE = 10
+_ALL_OF_A_FAILURE = 8
+_FEW = 3
 _LINE_CHARACTERS = 2_000
 # Controls, line and direction marks, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -46,15 +46,15 @@ def first_few(entries: Iterable[_T], kind: Callable[[_T], Hashable], most: int) 
     return kept
 
 
-def failure_text(result: Result) -> str:
+def failure_text(result: Result, *, in_full: bool) -> str:
     """What, where, the evidence, the fix and the rerun. The first line stands alone."""
     findings = sorted(findings_of(result), key=lambda finding: finding.severity != Severity.ERROR)
     shown: Sequence[Finding] = findings
-    if len(findings) > _FINDINGS_IN_A_FAILURE:
-        shown = first_few(findings, lambda f: f.cause, _OF_A_CAUSE)[:_FINDINGS_IN_A_FAILURE]
+    if not in_full and len(findings) > _ALL_OF_A_FAILURE:
+        shown = first_few(findings, lambda finding: finding.cause, _FEW - 1)[:_FEW]
     blocks = ["\n".join(_finding_lines(finding)) for finding in shown]
     if left_out := len(findings) - len(shown):
-        blocks.append(f"And {counted(left_out, 'more finding')}, which the json report lists.")
+        blocks.append(f"And {counted(left_out, 'more finding')} (-v lists all).")
     return printable("\n\n".join(blocks) + f"\n  rerun  {result.rerun}")
 
 

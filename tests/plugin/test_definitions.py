@@ -21,15 +21,16 @@ def test_sound_definitions_pass_with_no_other_test(project):
     assert {item.split("::")[0] for item in project.items(*JUDGE)} == {"tools.json"}
 
 
-def test_a_finding_points_into_the_file(project, workers):
+def test_a_finding_points_into_the_file(project):
     project.spec([definition("find"), definition("get weather")], "tools.json")
     lines = (project.path / "tools.json").read_text().splitlines()
     line = lines.index('    "name": "get weather",') + 1
 
-    result, report = project.report(*JUDGE, workers)
+    result, report = project.report(*JUDGE)
 
     assert failures(result) == ["tools.json::get_weather::name-regex"]
     assert [(each["file"], each["line"]) for each in report["findings"]] == [("tools.json", line)]
+    assert report["specs"][0]["tokens"] > 0
     project.rerun(result).assert_outcomes(failed=1)
 
 

@@ -14,10 +14,10 @@ def line_of(project, text, name="openapi.json"):
     return next(number for number, line in enumerate(lines, 1) if text in line)
 
 
-def test_a_failure_says_what_where_why_the_fix_and_the_rerun(project, workers):
+def test_a_failure_says_what_where_why_the_fix_and_the_rerun(project):
     project.spec(named("listCats", "dogs.list"))
 
-    result = project.run("--toolspec=openapi.json", STATIC, workers)
+    result = project.run("--toolspec=openapi.json", STATIC)
 
     result.stdout.fnmatch_lines(
         [
@@ -57,6 +57,16 @@ def test_many_failures_of_one_kind_are_counted(project):
     assert len([line for line in closing_summary(result) if "rename = true" in line]) == 1
     assert len(result.outlines) < 70
     assert len(failures(project.run("--toolspec=openapi.json", STATIC, "-v"))) == 60
+
+
+def test_a_failure_with_many_findings_shows_a_few(project):
+    project.spec(one_operation(*(parameter(f"n{i}", "integer", example="x") for i in range(12))))
+
+    short, long = (project.run("--toolspec=openapi.json", STATIC, word) for word in ("-q", "-v"))
+
+    short.stdout.fnmatch_lines(["And * more findings (-v lists all).", "  rerun  *"])
+    assert short.stdout.str().count("\n  at ") <= 3
+    assert long.stdout.str().count("\n  at ") == 12
 
 
 def test_a_rare_failure_and_the_users_own_are_not_crowded_out(project):
