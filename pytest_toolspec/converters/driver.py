@@ -168,7 +168,8 @@ def _time_limit(seconds: int) -> Iterator[None]:
         yield
         return
     handler = signal.signal(signal.SIGALRM, _give_up)
-    timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    # It repeats, since an exception is lost if it lands in a finaliser.
+    timer = signal.setitimer(signal.ITIMER_REAL, seconds, 1)
     try:
         yield
     finally:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from keyword import iskeyword
 
 from pytest_toolspec.converters.offers import Offer, folded, members
 from pytest_toolspec.converters.places import WHOLE_BODY, Place
@@ -88,6 +89,8 @@ def _namesakes(keys: Keys, places: Collection[Place]) -> list[Place]:
     found = [place for place in places if place.name and folded(place.name) == name]
     if name in ("body", "requestbody") and WHOLE_BODY in places:
         found.append(WHOLE_BODY)
+    # A name that is a Python keyword gets a prefix.
+    found += [p for p in places if iskeyword(p.name) and name == f"param{p.name}"]
     for affixed in filter(None, (affix.fullmatch(keys[-1]) for affix in _AFFIXES)):
         meant = affixed["location"], folded(affixed["name"])
         found += [place for place in places if (place.location, folded(place.name)) == meant]

@@ -27,7 +27,10 @@ class Layout:
         """The places that no known argument fills. Of a body, either the whole or its fields."""
         fields = [place for place in self.needs if place.location == BODY and place.name]
         absent = [place for place in self.needs if not self._can_fill(place)]
-        has_parts = any(self.needs[field].wanted and field not in absent for field in fields)
+        reached = (
+            field for field in fields if field not in absent or field in self.placement.shared
+        )
+        has_parts = any(self.needs[field].wanted for field in reached)
         if has_parts or WHOLE_BODY not in absent:
             return [place for place in absent if place != WHOLE_BODY]
         return [place for place in absent if place not in fields]

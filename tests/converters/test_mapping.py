@@ -79,6 +79,22 @@ def test_a_cut_name_that_spells_another_id_is_not_taken_at_its_word():
         }
 
 
+@pytest.mark.parametrize("is_described", [True, False])
+def test_routes_that_look_alike_are_told_apart_by_their_words_or_not_at_all(is_described):
+    paths = {f"/a/{{{v}}}": {"get": operation(v, parameter(v, location="path"))} for v in "xy"}
+
+    class Described(Nameless):
+        def definitions(self):
+            for each, tool in zip(super().definitions(), self.ours, strict=True):
+                yield each | {"description": tool.description * is_described}
+
+    with converted(Described, document(paths)) as conversion:
+        found = [tool.ours.path for tool in conversion.tools.values()]
+
+        assert found == list(paths) * is_described
+        assert len(conversion.matching.possible) == 2 - len(found)
+
+
 def test_nested_keys_take_the_converters_spelling():
     class Deep(Relaid):
         def definitions(self):
