@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from pytest_toolspec.errors import SpecError
+from pytest_toolspec.values import suggestion
 
 # Each is imported when it is asked for, so that `generate` does not wait for `grade`.
 _COMMANDS = {
@@ -35,6 +36,11 @@ class _Commands(click.Group):
         module, _, name = _COMMANDS[cmd_name].partition(":")
         command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
         return command
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}.{suggestion(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

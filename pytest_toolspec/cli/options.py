@@ -1,24 +1,24 @@
 """What the commands on tools share: finding the spec, and printing."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import click
 
 from pytest_toolspec.errors import SpecError
+from pytest_toolspec.providers.targets import target_names
 from pytest_toolspec.settings import updated
 from pytest_toolspec.settings_file import find_settings, resolve_spec
 from pytest_toolspec.toolset import Toolset, load_toolset
 from pytest_toolspec.values import suggestion
 
-target_option = click.option(
-    "--target",
-    "-t",
-    metavar="TARGET",
-    help="openai, openai-responses, anthropic or deepseek, each also with -strict; gemini, mcp "
-    "or bedrock.",
-)
+TARGETS = f"TARGET is one of: {', '.join(target_names())}."
+
+
+def target_option(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    words = f"The provider. Default: that of the manifest, or else {default}."
+    return click.option("--target", "-t", metavar="TARGET", help=words)
 
 
 def open_tools(source: str | None, targets: Sequence[str] = ()) -> Toolset:
@@ -44,7 +44,7 @@ def require_tool(toolset: Toolset, name: str) -> None:
         raise SpecError(f"no tool is called {name!r}.{hint}")
 
 
-def say(text: str) -> None:
+def say(text: str, *, err: bool = False) -> None:
     """Print UTF-8 in any locale. Control characters from a spec are shown, not obeyed."""
     shown = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda m: f"\\u{ord(m[0]):04x}", text)
-    click.echo(shown.encode(errors="backslashreplace"))
+    click.echo(shown.encode(errors="backslashreplace"), err=err)

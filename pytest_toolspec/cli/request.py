@@ -5,7 +5,7 @@ import sys
 import click
 
 from pytest_toolspec.calls.request import WireRequest, build_request
-from pytest_toolspec.cli.options import open_tools, say, target_option
+from pytest_toolspec.cli.options import TARGETS, open_tools, say, target_option
 from pytest_toolspec.errors import CallRefused
 from pytest_toolspec.files import decode
 from pytest_toolspec.tools.credentials import classify
@@ -14,13 +14,20 @@ from pytest_toolspec.tools.model import Tool
 _STAND_IN = "YOUR_CREDENTIAL"
 
 
-@click.command()
+@click.command(epilog=TARGETS)
 @click.argument("spec")
 @click.argument("tool")
 @click.argument("arguments", default="")
-@target_option
+@target_option("none, for a plain call")
 @click.option("--server", metavar="URL", help="In place of the spec's own server.")
-@click.option("--header", "-H", "headers", multiple=True, metavar="'NAME: VALUE'", help="Repeats.")
+@click.option(
+    "--header",
+    "-H",
+    "headers",
+    multiple=True,
+    metavar="'NAME: VALUE'",
+    help="A header to send. Repeats.",
+)
 def request(
     spec: str,
     tool: str,
@@ -53,7 +60,7 @@ def request(
         say(str(refusal))
         raise click.exceptions.Exit(1) from None
     for path, change in call.repairs:
-        click.echo(f"Repaired {path or 'the arguments'}: {change}", err=True)
+        say(f"Repaired {path or 'the arguments'}: {change}", err=True)
     say(_as_http(built, call.tool))
 
 

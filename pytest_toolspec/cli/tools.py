@@ -1,10 +1,18 @@
 """`toolspec generate`, `list` and `show`."""
 
+import gc
 from pathlib import Path
 
 import click
 
-from pytest_toolspec.cli.options import first_target, open_tools, require_tool, say, target_option
+from pytest_toolspec.cli.options import (
+    TARGETS,
+    first_target,
+    open_tools,
+    require_tool,
+    say,
+    target_option,
+)
 from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import write_atomically
 from pytest_toolspec.manifest import generated_files, indented
@@ -12,7 +20,7 @@ from pytest_toolspec.toolset import Toolset
 from pytest_toolspec.values import estimate_tokens
 
 
-@click.command()
+@click.command(epilog=TARGETS)
 @click.argument("spec", required=False)
 @click.option(
     "--target",
@@ -40,6 +48,8 @@ def generate(spec: str | None, targets: tuple[str, ...], output: Path | None) ->
     toolset = open_tools(spec, named)
     if not (folder := output or toolset.settings.generated):
         raise click.UsageError("Give --output, or set `generated` in the settings.")
+    # The spec lives until the process ends, so no collection need look at it again.
+    gc.freeze()
     chosen = named or toolset.settings.targets
     for name, text in generated_files(toolset, chosen).items():
         try:
@@ -57,9 +67,9 @@ def _report_strictness(toolset: Toolset, target: str) -> None:
         say(f"{target}: past its limits for one request, so not marked strict: {names}")
 
 
-@click.command("list")
+@click.command("list", epilog=TARGETS)
 @click.argument("spec", required=False)
-@target_option
+@target_option("the first of the `targets` setting")
 def list_tools(spec: str | None, target: str | None) -> None:
     """List the tools, with the tokens that each is estimated to cost.
 
@@ -76,10 +86,10 @@ def list_tools(spec: str | None, target: str | None) -> None:
     say("\n".join([*rows, f"{count}, about {sum(tokens):,} tokens for {target}"]))
 
 
-@click.command()
+@click.command(epilog=TARGETS)
 @click.argument("spec")
 @click.argument("tool")
-@target_option
+@target_option("the first of the `targets` setting")
 def show(spec: str, tool: str, target: str | None) -> None:
     """Print one tool's definition, as the model sees it.
 

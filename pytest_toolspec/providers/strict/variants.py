@@ -11,6 +11,12 @@ from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject, json_type
 
 Form = Literal["scalar", "record", "pairs", "list", "text"]
+Address = tuple[str | int, ...]
+"""A named schema, the branches taken in it, and a type.
+
+Object identity would not do: tools read from a manifest share no schemas, and must be written
+exactly as they were from the spec.
+"""
 
 _REST = "additional_properties"
 
@@ -22,30 +28,34 @@ class Variant(NamedTuple):
     form: Form
     label: str = ""
     """What the branch is described as, in a union."""
-    name: str | None = None
-    """The named schema that it was reached through last."""
+    address: Address = ()
+    """Empty unless it was reached through a reference."""
+
+    @property
+    def name(self) -> str | None:
+        return str(self.address[0]) if self.address else None
 
 
 def variants_of(schema: JsonObject, table: SchemaTable, layout: Layout) -> list[Variant]:
     variants: list[Variant] = []
-    seen: set[int] = set()
-    pending: list[tuple[JsonObject, str | None, bool]] = [(schema, None, False)]
+    seen: set[str] = set()
+    pending: list[tuple[JsonObject, Address]] = [(schema, ())]
     while pending:
-        written, name, in_union = pending.pop()
-        node = written
+        node, address = pending.pop()
+        label = "" if node is schema else description_of(node, table)
         if "$ref" in node:
-            name = ref_name(node)
+            if (name := ref_name(node)) in seen:
+                continue
+            seen.add(name)
+            address = (name,)
             node = table[name] if name in layout.spelled_out else free_form(node, table)
-        if (in_union and id(table.target(written)) in seen) or is_never(node):
-            continue
-        seen.add(id(table.target(written)))
         if is_union(node):
-            pending += [(branch, name, True) for branch in reversed(branches_of(node))]
-            continue
-        label = description_of(written, table) if in_union else ""
-        variants += [
-            Variant(node, kind, _form(node, kind, table), label, name) for kind in _types(node)
-        ]
+            branches = enumerate(branches_of(node))
+            pending += reversed([(each, address and (*address, n)) for n, each in branches])
+        elif not is_never(node):
+            for kind in _types(node):
+                form = _form(node, kind, table)
+                variants.append(Variant(node, kind, form, label, address and (*address, kind)))
     return variants
 
 

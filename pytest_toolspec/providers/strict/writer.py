@@ -11,6 +11,7 @@ from pytest_toolspec.providers.strict.grammar import Budget, Grammar
 from pytest_toolspec.providers.strict.notes import TextNotes, constraint_notes
 from pytest_toolspec.providers.strict.unions import Branch, union_codec
 from pytest_toolspec.providers.strict.variants import (
+    Address,
     Variant,
     allowed_values,
     description_of,
@@ -28,20 +29,20 @@ _FREE_FORM = "a free-form value is written as JSON text"
 _SHARED_ENUM = 50
 """A named enum with more values is written once, since each copy counts against the limits."""
 
-_DefKey: TypeAlias = tuple[int, str, int]
-"""A schema's id, one of its types, and the depth that it is written for."""
+_DefKey: TypeAlias = tuple[Address, int]
+"""A variant, and the depth that it is written for."""
 
 
 class _Place(NamedTuple):
     path: str = ""
     depth: int = 0
     """Objects around the value."""
-    around: tuple[int, ...] = ()
-    """The ids of the schemas around the value."""
+    around: tuple[Address, ...] = ()
+    """The variants around the value."""
 
     def inside(self, variant: Variant, step: str, objects: int) -> "_Place":
         path = f"{self.path}{step}".removeprefix(".")
-        return _Place(path, self.depth + objects, (*self.around, id(variant.schema)))
+        return _Place(path, self.depth + objects, (*self.around, variant.address))
 
 
 class _Part(NamedTuple):
@@ -104,7 +105,7 @@ class Writer:
             if is_spelled_out and schema.get("additionalProperties") is not False:
                 self._lose("free-form", place, schema, _FREE_FORM)
             return variant
-        if id(schema) in place.around:
+        if variant.address and variant.address in place.around:
             self._lose("recursion", place, schema, "a recursive value is written as JSON text")
         elif len(place.around) >= limits.DEFINITION_NESTING or (
             place.depth >= self._max_depth and (variant.form != "list" or self._max_depth == 1)
@@ -148,11 +149,11 @@ class Writer:
             return None
         if variant.form == "scalar":
             is_long = len(variant.schema.get("enum", ())) > _SHARED_ENUM
-            return (id(variant.schema), variant.type, 0) if is_long else None
+            return (variant.address, 0) if is_long else None
         if variant.name not in self._layout.shared:
             return None
         depth = 0 if variant.name in self._layout.recursive else place.depth
-        return id(variant.schema), variant.type, depth
+        return variant.address, depth
 
     def _inline(self, variant: Variant, place: _Place) -> tuple[JsonObject, Codec]:
         if variant.form == "scalar":

@@ -1,0 +1,196 @@
+"""A manifest stands in for its spec, and stays readable."""
+
+import copy
+import dataclasses
+import json
+
+import pytest
+
+from pytest_toolspec import CallRefused, SpecError, Toolset, load
+from pytest_toolspec.manifest import format as stored
+from pytest_toolspec.manifest import generated_files
+from pytest_toolspec.providers.targets import target_names
+from pytest_toolspec.spec.model import Credential, Encoding
+from pytest_toolspec.tools.model import Argument, BodyFormat, Tool
+from tests.support import ROOT, one_operation, parameter, public_specs, record, ref
+
+CASES = [
+    case
+    for name in ("field", "styles")
+    for case in json.loads((ROOT / f"corpora/cases/{name}.json").read_text(encoding="utf-8"))
+    if "spec" in case and case.get("calls")
+]
+# Written by the first release. Never edit it: it must stay readable.
+VERSION_1 = {
+    "version": 1,
+    "target": "openai-strict",
+    "timezone": "Europe/Paris",
+    "tools": [
+        {
+            "name": "act",
+            "description": "Act.",
+            "method": "POST",
+            "path": "/t/{id}",
+            "route": "/t/{id}",
+            "servers": ["https://api.example.test"],
+            "tags": [],
+            "security": [
+                [
+                    {
+                        "key": "K",
+                        "location": "header",
+                        "name": "Authorization",
+                        "http_scheme": "Bearer",
+                    }
+                ]
+            ],
+            "arguments": [
+                {"name": "id", "wire_name": "id", "location": "path", "required": True}
+                | {"type": "integer", "style": "simple", "explode": False},
+                {"name": "v", "wire_name": "v", "location": "query", "required": False}
+                | {"type": "integer", "supplier": "fixed", "value": 2},
+                {"name": "body", "wire_name": "body", "location": "body", "required": True},
+            ],
+            "parameters": record(["id", "body"], id="integer", body={"$ref": "#/$defs/Node"}),
+            "body": {"media_type": "application/json", "kind": "json", "required": True},
+        }
+    ],
+    "$defs": {
+        "Node": record(
+            at={"type": "string", "format": "date-time"},
+            note={"type": ["string", "null"]},
+            kids={"type": "array", "items": {"$ref": "#/$defs/Node"}},
+        )
+    },
+}
+CALL = {"id": "7", "body": {"at": "2025-01-02 03:04:05", "note": None, "kids": [{}]}}
+
+
+def through_a_file(tools, target):
+    return Toolset.from_manifest(json.loads(generated_files(tools, [target])["manifest.json"]))
+
+
+def outcome(tools, call, credentials):
+    try:
+        request = tools.request(call["tool"], call["arguments"], credentials)
+    except CallRefused as refusal:
+        return str(refusal)
+    return request.method, request.url, request.headers, request.read()
+
+
+def test_the_conformance_calls_come_out_the_same_without_the_spec():
+    assert len(CASES) > 50
+    for case in CASES:
+        tools = load(case["spec"], **case.get("options", {}))
+        restored = through_a_file(tools, "anthropic")
+        for call in case["calls"]:
+            given = call, case.get("credentials")
+            assert outcome(restored, *given) == outcome(tools, *given), case["id"]
+
+
+@pytest.mark.parametrize("target", target_names())
+def test_a_manifest_generates_the_files_that_it_came_with(target):
+    tree = record(name={"type": "string", "example": "é"}, kids={"items": ref("Tree")})
+    spec = one_operation(parameter("q", example="a"), body=ref("Tree"), schemas={"Tree": tree})
+    tools = load(spec, body="flat")
+
+    assert generated_files(through_a_file(tools, target), [target]) == generated_files(
+        tools, [target]
+    )
+
+
+@pytest.mark.parametrize(("path", "operations"), public_specs())
+def test_a_public_spec_survives_its_manifest(path, operations):
+    tools = load(path, output_schema=True)
+    restored = through_a_file(tools, "mcp")
+
+    assert len(restored) == operations
+    for target in ("mcp", "openai-strict"):
+        assert restored.definitions(target) == tools.definitions(target)
+
+
+@pytest.mark.parametrize(
+    ("value", "struct", "not_stored"),
+    [
+        (Tool, stored.StoredTool, {"defs", "given_name", "operation"}),
+        (Argument, stored.StoredArgument, set()),
+        (BodyFormat, stored.StoredBody, set()),
+        (Credential, stored.StoredCredential, set()),
+        (Encoding, stored.StoredEncoding, set()),
+    ],
+)
+def test_every_field_of_a_tool_is_stored_and_documented(value, struct, not_stored):
+    page = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+    names = {field.name for field in dataclasses.fields(value)}
+
+    assert names - set(struct.__struct_fields__) == not_stored
+    assert [name for name in struct.__struct_fields__ if f"`{name}`" not in page] == []
+
+
+def test_a_version_1_manifest_is_read_and_decodes_in_its_target():
+    request = Toolset.from_manifest(VERSION_1).request("act", CALL, {"K": "secret"})
+
+    assert request.url == "https://api.example.test/t/7?v=2"
+    assert request.headers["authorization"] == "Bearer secret"
+    assert json.loads(request.read()) == {"at": "2025-01-02T03:04:05+01:00", "kids": [{}]}
+
+
+def test_each_argument_has_its_place_and_type():
+    either = {"oneOf": [{"type": "integer"}, ref("Name")]}
+    parameters = parameter("id", either), parameter("any", {}), parameter("v", "integer")
+    spec = one_operation(*parameters, body=record(), schemas={"Name": {"type": "string"}})
+    (tool,) = load(spec, fixed={"v": 2}).manifest("openai")["tools"]
+
+    assert {each["name"]: (each["location"], each["type"]) for each in tool["arguments"]} == {
+        "id": ("query", "integer | string"),
+        "any": ("query", "any"),
+        "v": ("query", "integer"),
+        "body": ("body", "object"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', r"json:2: is a version 2 manifest; upgrade"),
+        ('"version": 1', '"openapi": "3.1.0"', "is not a manifest"),
+        ('"POST"', "7", r"json:9: the manifest is damaged at /tools/0/method: Expected `str`"),
+        ('"explode"', '"explodes"', "at /tools/0/arguments/0: .* unknown field `explodes`"),
+        ("openai-strict", "openai-lax", "damaged: unknown target 'openai-lax'"),
+        ("Europe/Paris", "Europe/Nowhere", "damaged: the setting 'timezone'"),
+        ('"Node": {', '"Other": {', "damaged: .*Node"),
+        ('"name": "id"', '"name": "key"', "`parameters` and `arguments` name different arguments"),
+        ('"tools": [', '"tools": [[', r"manifest\.json:\d+: "),
+    ],
+)
+def test_a_damaged_or_newer_manifest_is_refused_with_the_cause(tmp_path, old, new, message):
+    path = tmp_path / "manifest.json"
+    path.write_text(json.dumps(VERSION_1, indent=2).replace(old, new), encoding="utf-8")
+
+    with pytest.raises(SpecError, match=message):
+        Toolset.from_manifest(path)
+
+
+def test_no_damage_gets_as_far_as_a_crash():
+    def slots(value):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            if isinstance(value[key], dict | list):
+                yield from slots(value[key])
+
+    refused = 0
+    for index in range(len(list(slots(VERSION_1)))):
+        for damage in (..., None, True, "x", [], {}, {"$ref": "#/$defs/Node"}):
+            manifest = copy.deepcopy(VERSION_1)
+            holder, key = list(slots(manifest))[index]
+            holder[key] = damage
+            if damage is ...:
+                del holder[key]
+            try:
+                tools = Toolset.from_manifest(manifest)
+                tools.definitions()
+                tools.request("act", CALL, {"K": "secret"})
+            except (SpecError, CallRefused):
+                refused += 1
+
+    assert refused > 300
