@@ -130,8 +130,8 @@ def read_baseline(path: Path, *, missing_ok: bool = False) -> Baseline:
     if type(version := content.get("version")) is int and version > VERSION:
         reason = f"is a version {version} baseline; upgrade pytest-toolspec to read it"
         raise SpecError(reason, name, document.line("/version"))
-    if content.keys() != {"version", "findings"} or not isinstance(content["findings"], list):
-        raise SpecError("is not a baseline, which has just 'version' and 'findings'", name)
+    if version != VERSION or not isinstance(content.get("findings"), list):
+        raise SpecError("is not a baseline, which has 'version' and 'findings'", name)
     for index, row in enumerate(content["findings"]):
         if not _is_entry(row):
             reason = f"an entry must have {', '.join(Key._fields)} and message, each as text"
