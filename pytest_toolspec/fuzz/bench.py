@@ -14,9 +14,9 @@ from pytest_toolspec.fuzz.habits.model import Change, Draft
 from pytest_toolspec.fuzz.obstacles import Obstacles
 from pytest_toolspec.fuzz.subject import Dialect, Subject
 from pytest_toolspec.fuzz.trials import Trial
-from pytest_toolspec.schemas import Validator, validator
+from pytest_toolspec.schemas import Validator, map_children, validator
 from pytest_toolspec.spec.model import Credential
-from pytest_toolspec.values import JsonObject, compact
+from pytest_toolspec.values import Json, JsonObject, compact
 
 
 @dataclass
@@ -71,8 +71,10 @@ class Bench:
         """None where there is no schema, or a broken one, which static checks report."""
         if (key := id(dialect.schema)) not in self._validators:
             try:
-                self._validators[key] = validator(dialect.schema) if dialect.schema else None
-            except ValueError:
+                self._validators[key] = (
+                    validator(_inclusive(dialect.schema)) if dialect.schema else None
+                )
+            except (ValueError, TypeError, AttributeError):
                 self._validators[key] = None
         return self._validators[key]
 
@@ -121,6 +123,16 @@ class Bench:
 
 
 _JSON = [(b"Content-Type", b"application/json")]
+
+
+def _inclusive(schema: Json) -> Json:
+    """Branches of a `oneOf` that overlap in the spec are no fault of who copies them."""
+    if not isinstance(schema, dict):
+        return schema
+    result = map_children(schema, _inclusive)
+    if "oneOf" in result:
+        result["allOf"] = [*result.get("allOf", ()), {"anyOf": result.pop("oneOf")}]
+    return result
 
 
 def as_sent(credential: Credential, secret: str) -> str:

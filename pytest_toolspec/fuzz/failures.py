@@ -7,12 +7,17 @@ import httpx
 
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.fuzz.bench import Bench, Exchange, as_sent
-from pytest_toolspec.fuzz.contract import BODY, Keys, key_of
+from pytest_toolspec.fuzz.contract import BODY, Keys, key_of, location_of
 from pytest_toolspec.fuzz.subject import Subject
+from pytest_toolspec.fuzz.trials import Trial
 from pytest_toolspec.fuzz.verdict import Fault, Kind
 from pytest_toolspec.values import path_text, shorten
 
 _CONVERTER = "The fault is in the converter, not in the spec."
+_OWN = (
+    "Unless a habit of your own expects the wrong outcome, the fault is in pytest-toolspec: "
+    'please report it. Meanwhile set checks.fuzz = "off" under [tool.toolspec.tools.{}].'
+)
 _WORDING: dict[Kind, tuple[str, str]] = {
     "wrong-request": (
         "a call arrives with other values than were meant",
@@ -54,6 +59,7 @@ _WORDING: dict[Kind, tuple[str, str]] = {
     ),
     "crashed": ("a call raises an exception", "Refuse the call with a message instead."),
 }
+_MANNERS = {"lost": "a value never arrives", "added": "a value arrives that nobody meant"}
 _UNSHOWN_HEADERS = (b"host", b"content-length", b"accept-encoding", b"connection", b"user-agent")
 _WIDTH = 1_500
 
@@ -71,6 +77,13 @@ class Failure:
     request: str
     """A curl line, with credentials masked; empty if nothing was sent."""
     detail: str
+    manner: str
+    """`lost` or `added`, if that is what became of a value."""
+    severity: Severity
+
+    @property
+    def identity(self) -> str:
+        return f"{self.kind}:{self.habit}:{self.location}" + f":{self.manner}" * bool(self.manner)
 
 
 def place_of(keys: Keys) -> str:
@@ -95,7 +108,21 @@ def failure_of(bench: Bench, exchange: Exchange, fault: Fault) -> Failure:
         text=masked(exchange.text),
         request=masked(curl(exchange.requests[0])) if exchange.requests else "",
         detail=masked(fault.detail),
+        manner=fault.manner,
+        severity=Severity.WARNING if _is_mild(bench.subject, trial, fault) else Severity.ERROR,
     )
+
+
+def _is_mild(subject: Subject, trial: Trial, fault: Fault) -> bool:
+    """Other converters may decline to repair, and may keep awkward text out of a path."""
+    spanning = {key_of(each) for each in subject.operation.parameters if each.multi_segment}
+    is_guard = any(
+        location_of(edit.keys[0]) == "path"
+        and not (edit.keys[0] in spanning and edit.habit.name == "slash")
+        for edit in trial.edits
+    )
+    is_mild = fault.kind == "refused-repairable" or (fault.kind == "refused-valid" and is_guard)
+    return is_mild and not subject.conventions
 
 
 def curl(request: httpx.Request) -> str:
@@ -117,6 +144,7 @@ def _quoted(data: bytes) -> str:
 
 def finding_of(subject: Subject, failure: Failure) -> Finding:
     summary, fix = _WORDING[failure.kind]
+    summary = _MANNERS.get(failure.manner, summary)
     cause = summary if failure.habit == "plain" else f"{summary} ({failure.habit})"
     rows = {
         "arguments": failure.text.replace("\n", "\\n") or '""',
@@ -124,18 +152,17 @@ def finding_of(subject: Subject, failure: Failure) -> Finding:
         "request": failure.request or "none",
         "outcome": failure.detail.replace("\n", "\n" + " " * 11),
     }
-    is_mild = failure.kind == "refused-repairable" and not subject.conventions
     return located_finding(
         subject,
         failure.location,
         Finding(
             check="fuzz",
-            severity=Severity.WARNING if is_mild else Severity.ERROR,
+            severity=failure.severity,
             message=f"{failure.location}: {cause}".removeprefix(": "),
-            fix=f"{_CONVERTER} {fix}",
+            fix=_OWN.format(subject.name) if subject.conventions else f"{_CONVERTER} {fix}",
             evidence="\n".join(f"{label:<11}{text}" for label, text in rows.items()),
             cause=cause,
-            subject=f"{failure.kind}:{failure.habit}:{failure.location}",
+            subject=failure.identity,
         ),
     )
 

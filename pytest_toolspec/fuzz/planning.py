@@ -83,8 +83,13 @@ class Planner:
             fresh = (spot for spot in spots if location_of(spot.keys[0]) not in covered)
             edits = [edit for spot in fresh if (edit := edit_at(habit, spot))]
             covered.update(location_of(edit.keys[0]) for edit in edits)
-            if edits:
-                yield from self._trials(call, self._chosen(edits))
+            # Others may refuse an awkward path value, which would hide the rest of the call.
+            apart = not self._bench.subject.conventions
+            for in_path in (False, True):
+                group = [
+                    e for e in edits if (apart and str(e.keys[0]).startswith("path.")) == in_path
+                ]
+                yield from self._trials(call, self._chosen(group)) if group else ()
 
     def _chosen(self, edits: list[Edit]) -> list[Edit]:
         """A few that do not overlap, from as many different places as there are."""

@@ -8,27 +8,23 @@ from typing import Literal
 
 from pytest_toolspec.findings import Finding
 from pytest_toolspec.fuzz.bench import Bench, Exchange
-from pytest_toolspec.fuzz.contract import location_of
 from pytest_toolspec.fuzz.drawing import sample_of
 from pytest_toolspec.fuzz.drawing.drawer import NoValue
 from pytest_toolspec.fuzz.examples import sendable
-from pytest_toolspec.fuzz.failures import Failure, failure_of, finding_of, place_of
+from pytest_toolspec.fuzz.failures import Failure, failure_of, finding_of
 from pytest_toolspec.fuzz.habits import Habit
 from pytest_toolspec.fuzz.hazards import lossy_styles, sibling_routes
 from pytest_toolspec.fuzz.obstacles import Obstacle
 from pytest_toolspec.fuzz.own import own_subject
 from pytest_toolspec.fuzz.planning import EXAMPLES_IN_A_ROUND, VARIED_CALLS_IN_A_ROUND, Planner
-from pytest_toolspec.fuzz.shrinking import Shrinker
+from pytest_toolspec.fuzz.shrinking import Distinct, Shrinker
 from pytest_toolspec.fuzz.subject import Subject
 from pytest_toolspec.fuzz.trials import Trial
 from pytest_toolspec.fuzz.validity import TooIntricate
-from pytest_toolspec.fuzz.verdict import Fault, faults
+from pytest_toolspec.fuzz.verdict import faults
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.toolset import Toolset
 from pytest_toolspec.values import JsonObject, path_text
-
-_SHRINKING_CALLS = 300
-_PLAIN_FAULTS = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,26 +96,19 @@ def _exchanges(bench: Bench, planner: Planner, calls: list[JsonObject]) -> Itera
 def _judged(
     bench: Bench, exchanges: Iterable[Exchange], examples: int, warnings: list[Finding]
 ) -> Fuzzed:
-    calls, habits = 0, set()
-    plain: dict[tuple[str, str], tuple[Exchange, Fault]] = {}
-    varied: dict[tuple[str, ...], tuple[Exchange, Fault]] = {}
+    calls, habits, distinct = 0, set(), Distinct()
     for exchange in exchanges:
         calls += 1
-        habits.update(names := exchange.trial.habits)
+        habits.update(exchange.trial.habits)
         for fault in faults(bench, exchange):
-            place = place_of(fault.keys)
-            if not names:
-                plain.setdefault((fault.kind, place), (exchange, fault))
-            elif (fault.kind, place) not in plain or not fault.keys:
-                varied.setdefault((fault.kind, location_of(place), *names), (exchange, fault))
+            distinct.add(exchange, fault)
     if not calls:
         return Fuzzed(outcome="skipped", reason="its arguments can say no call that was drawn")
-    shrinker = Shrinker(bench, _SHRINKING_CALLS)
-    found = [*islice(plain.values(), _PLAIN_FAULTS), *varied.values()]
-    failures: dict[tuple[str, str, str], Failure] = {}
-    for exchange, fault in found:
+    shrinker = Shrinker(bench)
+    failures: dict[str, Failure] = {}
+    for exchange, fault in distinct:
         failure = failure_of(bench, *shrinker.shrunk(exchange, fault))
-        failures.setdefault((failure.kind, failure.habit, failure.location), failure)
+        failures.setdefault(failure.identity, failure)
     return Fuzzed(
         findings=[*(finding_of(bench.subject, each) for each in failures.values()), *warnings],
         failures=list(failures.values()),

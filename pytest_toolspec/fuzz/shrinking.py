@@ -3,11 +3,13 @@
 Hypothesis's shrinker works inside its engine, whose draws depend on what the process imports.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 
 from pytest_toolspec.fuzz.bench import Bench, Exchange
-from pytest_toolspec.fuzz.contract import Keys, places
+from pytest_toolspec.fuzz.contract import Keys, location_of, places
+from pytest_toolspec.fuzz.failures import place_of
 from pytest_toolspec.fuzz.habits.model import LEFT_OUT
 from pytest_toolspec.fuzz.planning import edit_at
 from pytest_toolspec.fuzz.spots import spots_in
@@ -15,35 +17,57 @@ from pytest_toolspec.fuzz.trials import Trial, replaced
 from pytest_toolspec.fuzz.verdict import Fault, faults
 from pytest_toolspec.values import JsonObject, compact
 
+_PLAIN_FAULTS = 12
+_CALLS = 5
+"""For each fault. Beyond them, the faults of a tool share the spare ones."""
+_SPARE_CALLS = 150
 _SIMPLEST = {str: "a", int: 1, float: 1.5}
 
 
-class Shrinker:
-    """`calls` is how many it may make in all."""
+class Distinct:
+    """The first of each fault. One that a call has with no habit is not blamed on a habit."""
 
-    def __init__(self, bench: Bench, calls: int) -> None:
+    def __init__(self) -> None:
+        self._plain: dict[tuple[str, ...], tuple[Exchange, Fault]] = {}
+        self._varied: dict[tuple[str, ...], tuple[Exchange, Fault]] = {}
+        self._failing: set[tuple[int, str]] = set()
+
+    def add(self, exchange: Exchange, fault: Fault) -> None:
+        trial, place = exchange.trial, place_of(fault.keys)
+        identity = fault.kind, fault.manner, place
+        site = id(trial.call), place or fault.kind
+        if not trial.habits:
+            self._plain.setdefault(identity, (exchange, fault))
+            self._failing.add(site)
+            return
+        is_edited = any(place_of(edit.keys) == place for edit in trial.edits)
+        if not (place and identity in self._plain) and (is_edited or site not in self._failing):
+            key = fault.kind, location_of(place), *trial.habits
+            self._varied.setdefault(key, (exchange, fault))
+
+    def __iter__(self) -> Iterator[tuple[Exchange, Fault]]:
+        return chain(islice(self._plain.values(), _PLAIN_FAULTS), self._varied.values())
+
+
+class Shrinker:
+    def __init__(self, bench: Bench) -> None:
         self._bench = bench
-        self._calls = calls
+        self._spare = _SPARE_CALLS
 
     def shrunk(self, exchange: Exchange, fault: Fault) -> tuple[Exchange, Fault]:
-        tried = set()
+        tried: set[Hashable] = set()
         candidates = self._smaller(exchange.trial, fault.keys)
-        while self._calls > 0 and (trial := next(candidates, None)):
+        while (len(tried) < _CALLS or self._spare) and (trial := next(candidates, None)):
             key = compact(trial.call), tuple(edit.keys for edit in trial.edits), trial.retelling
             if key in tried:
                 continue
+            self._spare -= len(tried) >= _CALLS
             tried.add(key)
-            self._calls -= 1
-            again = self._bench.exchange(trial)
-            for found in faults(self._bench, again) if again else ():
-                if (
-                    again
-                    and (found.kind, found.keys[:1]) == (fault.kind, fault.keys[:1])
-                    and found.keys[1:2] in (fault.keys[1:2], ())
-                ):
+            if again := self._bench.exchange(trial):
+                alike = (each for each in faults(self._bench, again) if _is_alike(each, fault))
+                if found := next(alike, None):
                     exchange, fault = again, found
                     candidates = self._smaller(trial, fault.keys)
-                    break
         return exchange, fault
 
     def _smaller(self, trial: Trial, suspect: Keys) -> Iterator[Trial]:
@@ -100,3 +124,11 @@ class Shrinker:
         moved = replace(trial, call=call, edits=tuple(edits))
         must_arrive = all(edit.change.outcome == "arrives" for edit in edits)
         return moved if not must_arrive or bench.is_sound(moved.meant) else None
+
+
+def _is_alike(one: Fault, other: Fault) -> bool:
+    return (one.kind, one.manner, place_of(one.keys)) == (
+        other.kind,
+        other.manner,
+        place_of(other.keys),
+    )

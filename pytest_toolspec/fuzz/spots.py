@@ -32,7 +32,8 @@ def spots_in(call: JsonObject, shape: Shape, subject: Subject) -> list[Spot]:
             yield Spot(
                 value=item,
                 keys=inner,
-                optional=isinstance(key, str) and key not in outer.required,
+                required=key in outer.required,
+                optional=key in outer.names and key not in outer.required,
                 in_json=inner[0] in in_json,
                 method=operation.method,
                 timezone=subject.timezone,

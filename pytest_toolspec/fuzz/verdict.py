@@ -40,6 +40,8 @@ class Fault(NamedTuple):
     kind: Kind
     detail: str
     keys: Keys = ()
+    manner: Literal["", "lost", "added"] = ""
+    """Tells a value that is lost or added from one that is changed."""
 
 
 def faults(bench: Bench, exchange: Exchange) -> list[Fault]:
@@ -157,11 +159,11 @@ def _of_values(bench: Bench, exchange: Exchange, arrival: Arrival) -> Iterator[F
     if arrival.malformed:
         yield Fault(kind, "; ".join(arrival.malformed))
     elif must_arrive and wrong and kind == "wrong-request":
-        yield from (Fault(kind, _described(d, arrival.shape), d.keys) for d in wrong)
+        yield from (_as_fault(difference, arrival.shape) for difference in wrong)
     elif invalid := list(violations(arrival.values(), arrival.shape)):
         yield from (Fault("invalid-request", text, keys) for keys, text in invalid)
     elif must_arrive:
-        yield from (Fault("wrong-request", _described(d, arrival.shape), d.keys) for d in wrong)
+        yield from (_as_fault(difference, arrival.shape) for difference in wrong)
     elif _outcome(exchange) == "refused" and not _is_open(subject, exchange):
         keys = trial.edits[0].keys if trial.edits else ()
         yield Fault("guessed", f"it was sent as {brief(arrival.values(), 300)}", keys)
@@ -207,8 +209,13 @@ def _shape_at(shape: Shape, keys: Keys) -> Shape:
     return shape
 
 
-def _described(difference: Difference, shape: Shape) -> str:
+def _as_fault(difference: Difference, shape: Shape) -> Fault:
     keys, arrived, meant = difference
     came = "nothing" if arrived is ABSENT else brief(typed(arrived, _shape_at(shape, keys)), 200)
     wanted = "nothing" if meant is ABSENT else brief(meant, 200)
-    return f"{path_text(keys)}: {came} arrived, where {wanted} was meant"
+    fault = Fault(
+        "wrong-request", f"{path_text(keys)}: {came} arrived, where {wanted} was meant", keys
+    )
+    return fault._replace(
+        manner="lost" if arrived is ABSENT else "added" if meant is ABSENT else ""
+    )

@@ -43,7 +43,9 @@ class Spot:
     value: Json
     keys: Keys
     """Like `("query.ids", 0)` or `("body", "owner", "name")`."""
+    required: bool
     optional: bool
+    """An item of an array, or an entry of a map, is neither required nor optional."""
     in_json: bool
     """Whether it travels in a JSON body, and not as text."""
     method: str

@@ -82,7 +82,7 @@ def relative_date(spot: Spot) -> Change | None:
 @value_habit()
 def missing_required(spot: Spot) -> Change | None:
     # A layout may have no place for the body apart from its fields.
-    if spot.optional or isinstance(spot.keys[-1], int) or spot.keys == (BODY,):
+    if not spot.required or spot.keys == (BODY,):
         return None
     return Change(LEFT_OUT, "refused", conventional=True)
 
