@@ -4,6 +4,8 @@ import pytest
 
 from pytest_toolspec.plugin import arguments, hooks, options
 
+pytest_plugins = ["pytest_toolspec.plugin.fixtures"]
+
 _RESPELLED = pytest.StashKey[list[str]]()
 
 
