@@ -45,6 +45,20 @@ def test_a_long_enum_in_a_parameter_is_past_the_limit():
     assert severities("strict-nesting", one_operation(parameter("a", listing(1001)))) == ["error"]
 
 
+def test_a_size_that_only_repetition_reaches_is_no_error():
+    spec = one_operation(
+        body=record(**{name: ref("A") for name in "abcdef"}), schemas={"A": record(a=listing(200))}
+    )
+
+    assert "error" not in severities("strict-nesting", spec)
+
+
+def test_the_size_is_given_beside_its_limit():
+    (finding,) = found("strict-nesting", one_operation(body=record(a=listing(1001))))
+
+    assert "1,001 enum values in one schema (the limit is 1,000)" in finding.evidence
+
+
 def test_only_a_strict_target_has_limits():
     spec = one_operation(body=record(a=nested(12), b=MAP))
 

@@ -2,12 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
+from pytest_toolspec import limits
 from pytest_toolspec.checks.emitted import written
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import cause_at
-from pytest_toolspec.providers.dialect import Loss
-from pytest_toolspec.providers.rules import rulebook
+from pytest_toolspec.providers.dialect import Loss, Written
+from pytest_toolspec.providers.rules import Definition, Rule, rulebook
+from pytest_toolspec.providers.targets import get_target
+from pytest_toolspec.schemas import ref_name, walk
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.values import shorten
 
@@ -23,9 +28,12 @@ _FIXES = {
 }
 _SCALARS = ("string", "integer", "number", "boolean")
 _FEW = 100
+_ENOUGH_TO_JUDGE = 3 * limits.DEFINITION_SCHEMAS
 
 _Losses = list[tuple[str, Loss]]
 """Each after its target."""
+_Rules = dict[str, Rule[Any]]
+"""By id."""
 
 
 def _has_structure(tool: Tool, audit: Audit) -> bool:
@@ -46,7 +54,8 @@ def strict_nesting(tool: Tool, audit: Audit) -> Iterator[Flaw]:
 
     - Error: the arguments are past a strict target's limits on depth or size; in definitions
       under test, an object is open or a property optional, at any depth.
-    - Warning: a map, a free-form value or a recursive one had to be re-encoded.
+    - Warning: a map, a free-form value or a recursive one had to be re-encoded; so had a
+      part that passes a limit only where shared schemas are written out at each use.
 
     Bad:
 
@@ -71,40 +80,59 @@ def strict_nesting(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     ```
     """
     # A limit is passed once, and a shared schema mended once, however many paths lead there.
-    by_limit: dict[str, _Losses] = defaultdict(list)
-    by_schema: dict[object, _Losses] = defaultdict(list)
-    for target, rules in audit.once(_strict_targets).items():
+    groups: dict[tuple[str, object], _Losses] = defaultdict(list)
+    for target in audit.once(_strict_targets):
         for loss in written(tool, target, audit).losses:
-            if (limit := _LIMITS.get(loss.kind, "")) in rules:
-                by_limit[limit].append((target, loss))
-            else:
-                by_schema[loss.kind, limit or loss.at or loss.path].append((target, loss))
-    yield from (_past_limit(*entry, tool, audit) for entry in by_limit.items())
-    yield from (_re_encoded(losses, tool, audit) for losses in by_schema.values())
+            limit = _LIMITS.get(loss.kind)
+            groups[(limit, None) if limit else (loss.kind, loss.at or loss.path)].append(
+                (target, loss)
+            )
+    for (kind, _), losses in groups.items():
+        yield _past_limit(kind, losses, tool, audit) or _re_encoded(kind, losses, tool, audit)
 
 
-def _past_limit(limit: str, losses: _Losses, tool: Tool, audit: Audit) -> Flaw:
+def _past_limit(kind: str, losses: _Losses, tool: Tool, audit: Audit) -> Flaw | None:
+    """None unless the limit is a provider's, and the spec itself is past it."""
+    rules = audit.once(_strict_targets)
+    if not (losses := [(target, loss) for target, loss in losses if kind in rules[target]]):
+        return None
     first, lines = _nearest(losses), sorted({_said(loss) for _, loss in losses})
-    at = first.at if limit == "depth" or len(lines) == 1 else None
+    excess = _excess(tool, losses[0][0], rules[losses[0][0]]) if kind == "size" else []
+    if kind == "size" and not excess:
+        return None
+    at = first.at if kind == "depth" or len(lines) == 1 else None
+    more = [f"and {len(lines) - 1:,} more"] if len(lines) > 1 else []
     return Flaw(
-        f"the arguments are past the {limit} limit of {_targets(losses)}",
-        fix=_FIXES[limit],
+        f"the arguments are past the {kind} limit of {_targets(losses)}",
+        fix=_FIXES[kind],
         at=at,
-        evidence=_said(first) + (f"\nand {len(lines) - 1:,} more" if len(lines) > 1 else ""),
-        cause=cause_at(f"past the {limit} limit", at, tool, audit),
-        subject=limit,
+        evidence="\n".join([*excess, _said(first), *more]),
+        cause=cause_at(f"past the {kind} limit", at, tool, audit),
+        subject=kind,
     )
 
 
-def _re_encoded(losses: _Losses, tool: Tool, audit: Audit) -> Flaw:
+def _excess(tool: Tool, target: str, rules: _Rules) -> list[str]:
+    """What is too large even with each named schema written once, which we do not always do."""
+    nodes = islice(walk(tool.parameters, tool.defs), _ENOUGH_TO_JUDGE)
+    names = [ref_name(node) for node in nodes if "$ref" in node]
+    lean = Written({**tool.parameters, "$defs": {name: tool.defs[name] for name in names}})
+    definition = Definition(
+        get_target(target).envelope(tool, lean, True), rulebook(target).envelope
+    )
+    probes = [rules[name].probe for name in ("size", "long-enum") if name in rules]
+    return [f"at least {breach.found}" for probe in probes for breach in probe(definition.outline)]
+
+
+def _re_encoded(kind: str, losses: _Losses, tool: Tool, audit: Audit) -> Flaw:
     first = _nearest(losses)
     return Flaw(
         _said(first),
-        fix=_FIXES[_LIMITS.get(first.kind, first.kind)],
+        fix=_FIXES[kind],
         at=first.at,
         evidence=f"for {_targets(losses)}",
         cause=cause_at(first.detail, first.at, tool, audit),
-        subject=f"{first.kind} {first.path}".strip(),
+        subject=f"{kind} {first.path}".strip(),
         severity="warning",
     )
 
@@ -114,14 +142,13 @@ def _nearest(losses: _Losses) -> Loss:
 
 
 def _said(loss: Loss) -> str:
-    return f"at {shorten(loss.path, 160)!r}, {loss.detail}" if loss.path else loss.detail
+    return f"at {shorten(loss.path, 300)!r}, {loss.detail}" if loss.path else loss.detail
 
 
 def _targets(losses: _Losses) -> str:
     return ", ".join(dict.fromkeys(target for target, _ in losses))
 
 
-def _strict_targets(audit: Audit) -> dict[str, set[str]]:
-    """Each with the ids of its provider's rules."""
+def _strict_targets(audit: Audit) -> dict[str, _Rules]:
     books = map(rulebook, audit.targets)
-    return {book.target: {rule.id for _, rule in book.rules} for book in books if book.strict}
+    return {book.target: {rule.id: rule for _, rule in book.rules} for book in books if book.strict}
