@@ -94,7 +94,8 @@ def strict_nesting(tool: Tool, audit: Audit) -> Iterator[Flaw]:
 def _past_limit(kind: str, losses: _Losses, tool: Tool, audit: Audit) -> Flaw | None:
     """None unless the limit is a provider's, and the spec itself is past it."""
     rules = audit.once(_strict_targets)
-    if not (losses := [(target, loss) for target, loss in losses if kind in rules[target]]):
+    losses = [(target, loss) for target, loss in losses if kind in rules[target]]
+    if kind not in _LIMITS or not losses:
         return None
     first, lines = _nearest(losses), sorted({_said(loss) for _, loss in losses})
     excess = _excess(tool, losses[0][0], rules[losses[0][0]]) if kind == "size" else []
