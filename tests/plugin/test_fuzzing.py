@@ -72,4 +72,4 @@ def test_fuzzing_leaves_no_file_behind(project):
     project.pytester.runpytest_subprocess(*FUZZ, "-p", "no:cacheprovider").assert_outcomes(passed=1)
 
     left = {path.name for path in project.path.iterdir()}
-    assert left <= {"openapi.json", "stdout", "stderr", "runpytest-0"}
+    assert left <= {"openapi.json", "stdout", "stderr", "runpytest-0", "runpytest-current"}
