@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pytest_toolspec import load, testing
 from pytest_toolspec.testing import Backend, arguments
 from tests.runtime.shop import shop
-from tests.support import SERVER, one_operation, parameter, record
+from tests.support import SERVER, document, one_operation, parameter, record
 
 
 def test_the_public_names():
@@ -83,6 +83,14 @@ def test_any_httpx_client_reaches_it_and_is_held_to_the_spec():
     assert [response.status_code for response in statuses] == [400, 404, 200]
     assert "body.item" in invalid.json()["problems"][0]
     assert [call.tool for call in backend.calls] == ["createOrder", None, "getOrder"]
+
+
+def test_routes_of_one_shape_are_told_apart_by_their_schemas():
+    by_id = {"operationId": "byId", "parameters": [parameter("id", "integer", "path")]}
+    by_name = {"operationId": "byName", "parameters": [parameter("name", "string", "path")]}
+    backend = Backend(load(document({"/{id}": {"get": by_id}, "/{name}": {"get": by_name}})))
+    backend.engine().batch([("byName", {"name": "ann"}), ("byId", {"id": 1})], 1)
+    assert [(call.tool, call.problems) for call in backend.calls] == [("byName", []), ("byId", [])]
 
 
 def test_an_answer_can_be_overridden():

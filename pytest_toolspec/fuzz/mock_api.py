@@ -1,5 +1,6 @@
 """A spec's API as a respx mock, for a user's own tests."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
@@ -8,9 +9,11 @@ import httpx
 import respx
 from respx.patterns import Lookup, Match, Pattern
 
-from pytest_toolspec.fuzz.backend import Decoder, find_operation
+from pytest_toolspec.fuzz.backend import Decoder
+from pytest_toolspec.fuzz.backend.routes import operations_at
 from pytest_toolspec.fuzz.contract import BODY
-from pytest_toolspec.fuzz.drawing import sample
+from pytest_toolspec.fuzz.drawing import sample, sample_of
+from pytest_toolspec.fuzz.drawing.drawer import NoValue
 from pytest_toolspec.fuzz.own import own_subject
 from pytest_toolspec.fuzz.shapes import Shape, shape_of
 from pytest_toolspec.fuzz.subject import SERVER, stand_in
@@ -76,7 +79,10 @@ class Backend:
         return Engine(tools, target, credentials, headers, None if has_servers else SERVER, client)
 
     def _handle(self, request: httpx.Request) -> httpx.Response:
-        self.calls.append(call := self._decoded(request))
+        problem = f"no tool is for {request.method} {request.url.path}"
+        unknown = ReceivedCall(None, {}, [problem], request)
+        call = min(self._readings(request), key=lambda each: bool(each.problems), default=unknown)
+        self.calls.append(call)
         if call.tool is None or call.problems:
             return httpx.Response(400 if call.tool else 404, json={"problems": call.problems})
         return self._router_of(self._toolset[call.tool]).handler(request)
@@ -88,16 +94,17 @@ class Backend:
             router.route().side_effect = partial(_documented, self._spec, tool)
         return self._answers[tool.name]
 
-    def _decoded(self, request: httpx.Request) -> ReceivedCall:
+    def _readings(self, request: httpx.Request) -> Iterator[ReceivedCall]:
+        """One for each tool whose route fits. `/{id}` and `/{name}` differ only in their schemas."""
+        path = request.url.raw_path.decode().partition("?")[0]
         for server, url in self._servers.items():
-            if url.netloc != request.url.netloc or url.scheme != request.url.scheme:
+            base = url.raw_path.decode().partition("?")[0].rstrip("/")
+            if url.netloc != request.url.netloc or not path.startswith(base):
                 continue
-            tool = self._tools.get(id(find_operation(self._spec, request, server)))
-            if tool and server in (*tool.servers, SERVER):
-                values, problems = self._decoder(tool).decode(request, server)
-                return ReceivedCall(tool.name, _arguments(tool, values), problems, request)
-        problem = f"no tool is for {request.method} {request.url.path}"
-        return ReceivedCall(None, {}, [problem], request)
+            for operation in operations_at(self._spec, request.method, path[len(base) :]):
+                if (tool := self._tools.get(id(operation))) and server in (*tool.servers, SERVER):
+                    values, problems = self._decoder(tool).decode(request, server)
+                    yield ReceivedCall(tool.name, _arguments(tool, values), problems, request)
 
     def _decoder(self, tool: Tool) -> Decoder:
         if tool.name not in self._decoders:
@@ -177,19 +184,20 @@ def _made_up(spec: Spec, response: Response) -> list[Json]:
         return []
     try:
         shape = shape_of(response.schema, spec.defs, "response")
-    except TooIntricate:
+        [drawn] = sample_of(shape, 1, seed=0)
+    except (NoValue, TooIntricate):
         return []
-    drawn = sample(response.schema, spec.defs, 1, direction="response")
-    return [_illustrated(value, shape) for value in drawn]
+    illustrated = _illustrated(drawn, shape)
+    return [illustrated if shape.accepts(illustrated) else drawn]
 
 
 def _illustrated(value: Json, shape: Shape) -> Json:
-    """A valid value, with the schema's own examples in each part where they keep it valid."""
-    fitting = shape.fitting(value)
-    candidates = list(fitting.keywords.get("examples", ()))
+    """A value with each part replaced by its schema's own example, where there is a valid one."""
+    for example in filter(shape.accepts, shape.keywords.get("examples", ())):
+        return example
     if isinstance(value, dict):
-        candidates.append({k: _illustrated(item, fitting.child(k)) for k, item in value.items()})
-    elif isinstance(value, list):
-        items = [_illustrated(item, fitting.child(index)) for index, item in enumerate(value)]
-        candidates += [items, items[:1]]
-    return next(filter(shape.accepts, candidates), value)
+        return {key: _illustrated(item, shape.member(key)) for key, item in value.items()}
+    if isinstance(value, list):
+        items = [_illustrated(item, shape.child(index)) for index, item in enumerate(value)]
+        return items[:1] if shape.keywords.get("uniqueItems") else items
+    return value
