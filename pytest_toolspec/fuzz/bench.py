@@ -3,6 +3,7 @@
 import base64
 import traceback
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import PurePath
 
 import httpx
@@ -51,9 +52,6 @@ class Bench:
         self.obstacles = Obstacles(self.decoder, subject.conventions)
         self.exposed = sorted(self.decoder.guarded.difference(subject.withheld))
         """The credentials that the model is offered as arguments."""
-        self._router = respx.Router()
-        self._router.route().side_effect = self._answer
-        self._status = 200
         self._validators: dict[int, Validator | None] = {}
         offered = (each for each in operation.parameters if key_of(each) not in subject.withheld)
         self._taken = {each.name for each in offered}
@@ -83,7 +81,7 @@ class Bench:
         changes = [edit.change for edit in trial.edits]
         if (arguments := trial.dialect.write(self._known_secrets() | trial.written)) is None:
             return None
-        text, tool, self._status = compact(arguments), self.subject.name, 200
+        text, tool, status = compact(arguments), self.subject.name, 200
         if trial.retelling:
             draft = Draft(tool, arguments, text, self._taken, self._movable)
             if (change := trial.retelling.vary(draft)) is None:
@@ -92,17 +90,22 @@ class Bench:
             if is_text and not self.subject.parses_text:
                 return None
             text = change.written if is_text else compact(change.written)
-            tool, self._status = change.tool or tool, change.status
+            tool, status = change.tool or tool, change.status
             changes.append(change)
         exchange = Exchange(trial, changes, arguments, text)
-        self._requests = exchange.requests
+        router = _router(status)
+
+        def backend(request: httpx.Request) -> httpx.Response:
+            exchange.requests.append(request)
+            return router.handler(request)
+
         try:
-            exchange.reply = trial.dialect.send(tool, text, self._router.handler)
+            exchange.reply = trial.dialect.send(tool, text, backend)
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = f"{PurePath(frame.filename).name}:{frame.lineno}"
             exchange.crash = f"{type(error).__name__}: {error} (at {place})"
-        self._router.reset()
+        router.reset()
         return exchange
 
     def _known_secrets(self) -> JsonObject:
@@ -117,12 +120,13 @@ class Bench:
                 known[key_of(parameter)] = as_sent(given, secret)
         return known
 
-    def _answer(self, request: httpx.Request) -> httpx.Response:
-        self._requests.append(request)
-        return httpx.Response(self._status, content=b"{}", headers=_JSON)
 
-
-_JSON = [(b"Content-Type", b"application/json")]
+@cache
+def _router(status: int) -> respx.Router:
+    """One route for everything: respx matches decoded paths, and the raw ones are to be judged."""
+    router = respx.Router()
+    router.route().respond(status, json={})
+    return router
 
 
 def _inclusive(schema: Json) -> Json:

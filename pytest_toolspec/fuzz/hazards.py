@@ -70,7 +70,7 @@ def lossy_styles(bench: Bench, example: JsonObject, met: Iterable[Obstacle]) -> 
             check="fuzz",
             severity=Severity.WARNING,
             message=f"{place}: a valid value cannot be sent, since {obstacle.reason}",
-            fix="Rule such values out in the schema, or use a style or `content` that can carry them.",
+            fix="Rule such values out in the schema, or use a style that can carry them.",
             cause="a value cannot survive its style",
             subject=f"style:plain:{place}",
         )

@@ -39,7 +39,7 @@ def own_subject(toolset: Toolset, name: str, targets: tuple[str, ...] = ()) -> S
             request = toolset.request(called, text, secrets, headers, SERVER, target)
         except CallRefused as refusal:
             return str(refusal)
-        return backend(request).text
+        return backend(request).content.decode()
 
     def write(target: str, call: JsonObject) -> JsonObject | None:
         arguments = _laid_out(tool, spec, call)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle, islice
+from itertools import cycle
 from random import Random
 from typing import TypeVar
 
@@ -22,10 +22,12 @@ HABITS = tuple(
     if isinstance(each, Habit)
 )
 EXAMPLES_IN_A_ROUND = 10
-VARIED_CALLS_IN_A_ROUND = 100
+VARIED_CALLS_IN_A_ROUND = 120
 
 _EDITS_IN_A_CALL = 12
+_TOOLS_MISNAMED = 20
 _T = TypeVar("_T")
+_Groups = dict[tuple[str, type], list[Spot]]
 _EXPOSED = Habit("credential-as-argument", lambda _: None, ())
 
 Choices = Iterable[Trial]
@@ -57,42 +59,56 @@ class Planner:
 
     def varied(self, examples: Sequence[JsonObject]) -> Iterator[Choices]:
         bench = self._bench
-        drawn = [(call, spots_in(call, bench.shape, bench.subject)) for call in examples]
+        drawn = [(call, _grouped(spots_in(call, bench.shape, bench.subject))) for call in examples]
         arriving: list[Trial] = []
-        for index, habit in enumerate(self._habits):
-            # The offset keeps a habit from meeting the same dialect in every tool and round.
-            self._turns = islice(cycle(self._dialects), self._random.randrange(99), None)
-            if habit.types is None:
-                bases = [Trial(call, next(self._turns)) for call in _rotated(examples, index)]
-                yield (replace(base, retelling=habit) for base in [*bases, *arriving])
-                continue
-            for trial in self._of_habit(habit, _rotated(drawn, index % 2)):
+        for habit in (habit for habit in self._habits if habit.types is not None):
+            # Chance keeps a habit from meeting the same example and dialect in every tool.
+            self._turns = cycle(self._rotated(self._dialects))
+            for trial in self._of_habit(habit, [*self._rotated(drawn[:2]), *drawn[2:]]):
                 yield [trial]
-                if all(edit.must_arrive for edit in trial.edits):
-                    arriving.append(trial)
-        for key in bench.exposed:
-            edit = Edit(_EXPOSED, (key,), Change(FORGED, "either", conventional=True))
-            yield [Trial(examples[0], next(self._turns), (edit,))]
+                arriving += [trial] * all(edit.must_arrive for edit in trial.edits)
         yield from ([mixture] for mixture in self._mixtures(examples[0], arriving))
 
-    def _of_habit(
-        self, habit: Habit, drawn: Sequence[tuple[JsonObject, list[Spot]]]
-    ) -> Iterator[Trial]:
+    def retold(self, examples: Sequence[JsonObject]) -> Iterator[Choices]:
+        """The habits that change a call as a whole."""
+        for habit in (habit for habit in self._habits if habit.types is None):
+            # What a converter says to an unknown name is the same for each tool, and slow.
+            share = _TOOLS_MISNAMED / len(self._bench.subject.spec.operations)
+            if habit is not refusable.unknown_tool or self._random.random() < share:
+                calls = self._random.choice(examples), examples[0], min(examples, key=len)
+                dialect = next(self._turns)
+                yield (Trial(call, dialect, (), habit) for call in calls)
+        for key in self._bench.exposed:
+            edit = Edit(_EXPOSED, (key,), Change(FORGED, "either", conventional=True))
+            yield [Trial(examples[0], next(self._turns), (edit,))]
+
+    def _rotated(self, items: Sequence[_T]) -> list[_T]:
+        start = self._random.randrange(len(items))
+        return [*items[start:], *items[:start]]
+
+    def _of_habit(self, habit: Habit, drawn: list[tuple[JsonObject, _Groups]]) -> Iterator[Trial]:
         covered: set[str] = set()
-        for call, spots in drawn:
-            fresh = (spot for spot in spots if location_of(spot.keys[0]) not in covered)
-            edits = [edit for spot in fresh if (edit := edit_at(habit, spot))]
-            covered.update(location_of(edit.keys[0]) for edit in edits)
+        for call, groups in drawn:
+            found = [
+                (location, edit)
+                for (location, kind), spots in groups.items()
+                if location not in covered and (not habit.types or kind in habit.types)
+                for spot in spots
+                if (edit := edit_at(habit, spot))
+            ]
+            if not found:
+                continue
+            covered.update(location for location, _ in found)
             # Others may refuse an awkward path value, which would hide the rest of the call.
-            apart = not self._bench.subject.conventions
-            for in_path in (False, True):
-                group = [
-                    e for e in edits if (apart and str(e.keys[0]).startswith("path.")) == in_path
-                ]
-                yield from self._trials(call, self._chosen(group)) if group else ()
+            apart = None if self._bench.subject.conventions else "path"
+            for is_apart in (False, True):
+                if edits := [edit for location, edit in found if (location == apart) == is_apart]:
+                    yield from self._trials(call, self._chosen(edits))
 
     def _chosen(self, edits: list[Edit]) -> list[Edit]:
         """A few that do not overlap, from as many different places as there are."""
+        if len(edits) == 1:
+            return edits
         inner = {edit.keys[:length] for edit in edits for length in range(len(edit.keys))}
         edits = [edit for edit in edits if edit.keys not in inner]
         self._random.shuffle(edits)
@@ -148,14 +164,20 @@ class Planner:
 
     def _mixtures(self, call: JsonObject, arriving: list[Trial]) -> Iterator[Trial]:
         """Several habits in one call."""
+        for trial in arriving:
+            if trial.edits[0].habit is awkward.line_breaks:
+                yield replace(trial, retelling=repairable.raw_line_break)
+                break
         edits = [e for trial in arriving if trial.call is call for e in trial.edits]
         edits = [edit for edit in edits if edit.change.meant is not LEFT_OUT]
-        retellings = (repairable.code_fence, repairable.trailing_comma)
-        for retelling in retellings if len(edits) > 1 else ():
+        for retelling in (repairable.code_fence, repairable.trailing_comma) if edits[1:] else ():
             mixed, _ = self._sound(call, self._chosen(edits))
             told = retelling if self._bench.subject.parses_text else None
             yield Trial(call, next(self._turns), mixed, told)
 
 
-def _rotated(items: Sequence[_T], by: int) -> list[_T]:
-    return [*items[by % len(items) :], *items[: by % len(items)]]
+def _grouped(spots: list[Spot]) -> _Groups:
+    groups: _Groups = {}
+    for spot in spots:
+        groups.setdefault((spot.location, type(spot.value)), []).append(spot)
+    return groups

@@ -89,8 +89,9 @@ def _exchanges(bench: Bench, planner: Planner, calls: list[JsonObject]) -> Itera
 
     yield from made(planner.plain(calls))
     for start in range(0, len(calls), EXAMPLES_IN_A_ROUND):
-        varied = planner.varied(calls[start : start + EXAMPLES_IN_A_ROUND])
-        yield from islice(made(varied), VARIED_CALLS_IN_A_ROUND)
+        some = calls[start : start + EXAMPLES_IN_A_ROUND]
+        plans = chain(planner.retold(some), planner.varied(some))
+        yield from islice(made(plans), VARIED_CALLS_IN_A_ROUND)
 
 
 def _judged(

@@ -69,6 +69,7 @@ class Shape:
         self._family = family
         self._chosen = chosen
         self._children: dict[str | int, Shape] = {}
+        self._branches: dict[int, Shape] = {}
         self._members: dict[str, Shape] = {}
 
     @cached_property
@@ -149,7 +150,10 @@ class Shape:
         return next((union for union in unions if id(union) not in self._chosen), [])
 
     def branch(self, index: int) -> "Shape":
-        return self._family.shape([*self.parts, self.union[index]], self._chosen | {id(self.union)})
+        if index not in self._branches:
+            chosen = self._chosen | {id(self.union)}
+            self._branches[index] = self._family.shape([*self.parts, self.union[index]], chosen)
+        return self._branches[index]
 
     @cached_property
     def alternatives(self) -> tuple["Shape", ...]:
@@ -176,10 +180,29 @@ class Shape:
         return tuple(each for each in self.alternatives if "object" in each.allowed_types)
 
     def fitting(self, value: Json) -> "Shape":
-        """The first alternative that accepts a valid value."""
+        """With each union chosen from, for a valid value. An open object accepts nearly any
+        other, so a branch that declares the value's properties comes first."""
         if not self.union:
             return self
-        return next((each for each in self.alternatives if each.accepts(value)), self)
+        kind = json_type(value)
+        branches = (self.branch(index) for index in range(len(self.union)))
+        possible = [b for b in branches if kind in b.allowed_types or "integer" in b.allowed_types]
+        if len(possible) == 1:
+            return possible[0].fitting(value)
+        found = self
+        for branch in sorted(possible, key=lambda each: not each.declares(value)):
+            if branch.accepts(value):
+                chosen = branch.fitting(value)
+                if chosen.declares(value):
+                    return chosen
+                found = chosen if found is self else found
+        return found
+
+    def declares(self, value: Json) -> bool:
+        """Whether an object has only properties that the author foresaw."""
+        if not isinstance(value, dict) or self.takes_undeclared:
+            return True
+        return value.keys() <= {*self.names, *self.required}
 
     def member(self, name: str) -> "Shape":
         """The shape of a property, whichever alternative declares it."""

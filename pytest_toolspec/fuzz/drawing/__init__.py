@@ -1,10 +1,9 @@
 """Valid values for a schema, as a Hypothesis strategy or as a repeatable sample."""
 
-from collections.abc import Hashable
-from contextlib import suppress
-from itertools import chain, repeat
+from collections.abc import Hashable, Iterator
+from itertools import chain, islice, repeat
 
-from hypothesis import reject
+from hypothesis import assume, reject
 from hypothesis import strategies as st
 
 from pytest_toolspec.fuzz.drawing.drawer import Appetite, Drawer, NoValue
@@ -16,6 +15,7 @@ from pytest_toolspec.values import Json, JsonObject, compact
 
 _OPENING = (Appetite.FULL, Appetite.FALSY, Appetite.MINIMAL)
 _SIMPLEST_FIRST = st.sampled_from([Appetite.MINIMAL, Appetite.MIXED, Appetite.FALSY, Appetite.FULL])
+_WORK_IN_A_BATCH = 200
 _MISSES = 4
 """Draws in a row that may be invalid, or no different from an earlier one."""
 
@@ -47,26 +47,27 @@ def sample(
 
 @st.composite
 def values_of(draw: st.DrawFn, shape: Shape) -> Json:
-    with suppress(NoValue):
+    try:
         value = Drawer(draw, set()).value(shape, draw(_SIMPLEST_FIRST))
-        if shape.accepts(value):
-            return value
-    reject()
+    except NoValue:
+        reject()
+    assume(shape.accepts(value))
+    return value
 
 
 def sample_of(shape: Shape, count: int, seed: int | str) -> list[Json]:
     """Raises NoValue if there is not even one."""
     appetites = chain(_OPENING, repeat(Appetite.MIXED))
-    source = draws(_attempts(shape, appetites, set()), seed)
+    batches = draws(_attempts(shape, appetites, set(), count), seed)
+    attempts = (attempt for drawn in batches for attempt in (drawn[0] if drawn else [NoValue(())]))
     found: dict[str, Json] = {}
     failure, misses = NoValue(()), -len(_OPENING)
     while len(found) < count and misses < _MISSES:
         misses += 1
-        for value in next(source):
-            if isinstance(value, NoValue):
-                failure = value
-            elif shape.accepts(value) and (key := compact(value)) not in found:
-                found[key], misses = value, min(misses, 0)
+        if isinstance(value := next(attempts), NoValue):
+            failure = value
+        elif shape.accepts(value) and (key := compact(value)) not in found:
+            found[key], misses = value, min(misses, 0)
     if count and not found:
         raise failure
     return list(found.values())
@@ -74,9 +75,17 @@ def sample_of(shape: Shape, count: int, seed: int | str) -> list[Json]:
 
 @st.composite
 def _attempts(
-    draw: st.DrawFn, shape: Shape, appetites: "chain[Appetite]", tried: set[Hashable]
-) -> Json:
-    try:
-        return Drawer(draw, tried).value(shape, next(appetites))
-    except NoValue as failure:
-        return failure
+    draw: st.DrawFn, shape: Shape, appetites: Iterator[Appetite], tried: set[Hashable], most: int
+) -> list[Json]:
+    """Several at a time, since starting Hypothesis costs more than drawing a small value."""
+    attempts: list[Json] = []
+    work = 0
+    for appetite in islice(appetites, most):
+        drawer = Drawer(draw, tried)
+        try:
+            attempts.append(drawer.value(shape, appetite))
+        except NoValue as failure:
+            return [*attempts, failure]
+        if (work := work + drawer.work) > _WORK_IN_A_BATCH:
+            break
+    return attempts

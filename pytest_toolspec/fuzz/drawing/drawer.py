@@ -76,6 +76,10 @@ class Drawer:
         """Raises NoValue. The result is nearly always valid, but the caller must check."""
         return self._value(shape, _Spot((), appetite, as_text=False))
 
+    @property
+    def work(self) -> int:
+        return self._picks + self._values
+
     def _pick(self, count: int) -> int:
         if count <= 1:
             return 0
