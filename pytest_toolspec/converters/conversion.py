@@ -104,6 +104,7 @@ class Conversion:
         return Api(
             spec=document_for(self.spec, self.driver.server),
             server=self.driver.server,
+            send=self.driver.send,
             credentials=dict(self.credentials),
             headers=sent["header"],
             params=sent["query"],

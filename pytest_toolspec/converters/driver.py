@@ -53,6 +53,7 @@ class Driver:
         self._hung: dict[str, Crash] = {}
         self.server = self._mock.origin + self._public.path.rstrip("/")
         """What the converter is to be told."""
+        self.send = self._mock.send
 
     def start(self, adapter: Adapter, api: Api) -> list[JsonObject]:
         """Make the converter, and list its definitions."""

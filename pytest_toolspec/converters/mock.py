@@ -10,6 +10,7 @@ from threading import Thread
 from typing import Any
 from unittest.mock import patch
 
+import h11
 import httpx
 
 from pytest_toolspec.fuzz.subject import Backend
@@ -33,6 +34,17 @@ class Mock(ThreadingHTTPServer):
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """What is not HTTP was not received, and is judged as a call that sent nothing."""
+
+    def send(self, request: httpx.Request) -> httpx.Response:
+        """Take a request with no socket between, but only one that a connection would carry."""
+        try:
+            h11.Request(
+                method=request.method, target=request.url.raw_path, headers=request.headers.raw
+            )
+        except h11.LocalProtocolError as error:
+            raise httpx.LocalProtocolError(str(error)) from None
+        request.read()
+        return self.backend(request)
 
     @contextmanager
     def alone(self, backend: Backend) -> Iterator[None]:

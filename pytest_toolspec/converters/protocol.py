@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
+import httpx
+
 from pytest_toolspec.values import JsonObject
 
 
@@ -15,6 +17,8 @@ class Api:
     """One document, with no reference to another file. It is the converter's to change."""
     server: str
     """The URL of the mock, which is also the only server that `spec` names."""
+    send: Callable[[httpx.Request], httpx.Response] = field(repr=False)
+    """A way to the mock that is several times quicker than its URL: `httpx.MockTransport(send)`."""
     credentials: Mapping[str, str]
     """A secret for each security scheme, by its name, and for each credential parameter."""
     headers: Mapping[str, str]

@@ -73,16 +73,38 @@ def by_returning(api):
     return httpx.Request("POST", f"{api.server}/things?a=%2F", content=b"data")
 
 
+def by_transport(api):
+    with httpx.Client(transport=httpx.MockTransport(api.send)) as client:
+        return client.post(f"{api.server}/things?a=%2F", content=b"data").text
+
+
 def by_a_loop_of_its_own(api):
     return asyncio.run(by_async_httpx(api))
 
 
-@pytest.mark.parametrize("call", [by_urllib, by_async_httpx, by_returning, by_a_loop_of_its_own])
+@pytest.mark.parametrize(
+    "call", [by_urllib, by_async_httpx, by_returning, by_transport, by_a_loop_of_its_own]
+)
 def test_a_request_arrives_however_it_is_made(call):
     [request] = exchange(calling(call)).requests
 
     assert (request.method, request.url) == ("POST", f"{SERVER}/things?a=%2F")
     assert request.content == b"data"
+
+
+def test_the_quick_way_carries_only_what_a_connection_would():
+    def call(api):
+        return api.send(httpx.Request("POST", api.server, headers={"X-Note": "a\r\nX-Admin: 1"}))
+
+    with pytest.raises(Crash, match="LocalProtocolError: Illegal header value"):
+        exchange(calling(call))
+
+
+def test_raising_the_apis_own_error_is_no_crash():
+    with converted(calling(by_urllib), one_operation()) as conversion:
+        made = conversion.driver.call("act", "{}", lambda request: httpx.Response(503))
+
+    assert (len(made.requests), made.reply) == (1, "HTTP Error 503: Service Unavailable")
 
 
 def test_the_adapter_and_its_definitions_may_be_async():

@@ -21,8 +21,9 @@ class Adk:
             spec_dict=api.spec,
             auth_scheme=scheme,
             auth_credential=credential,
-            # ADK makes a client for each call. Loading certificates would be most of its cost.
-            httpx_client_factory=partial(httpx.AsyncClient, verify=False),
+            httpx_client_factory=partial(
+                httpx.AsyncClient, transport=httpx.MockTransport(api.send)
+            ),
             # The mock is on the loopback interface.
             allow_private_network_access=True,
         )

@@ -1,5 +1,8 @@
 """FastMCP's `from_openapi`, with the credentials on its HTTP client as its manual has them."""
 
+from functools import partial
+
+import httpx
 import httpx2
 from fastmcp import FastMCP
 from fastmcp.exceptions import FastMCPError
@@ -13,12 +16,12 @@ class FastMcp:
     refusals = (FastMCPError,)
 
     def __init__(self, api: Api) -> None:
-        # The mock speaks plain HTTP, and loading certificates takes longer than a small spec does.
-        self._client = httpx2.AsyncClient(
-            base_url=api.server, headers=api.headers, params=api.params, verify=False
+        transport = httpx2.MockTransport(partial(_bridged, api))
+        client = httpx2.AsyncClient(
+            base_url=api.server, headers=api.headers, params=api.params, transport=transport
         )
         # The mock's answers do not follow the spec's response schemas.
-        self._server = FastMCP.from_openapi(api.spec, self._client, validate_output=False)
+        self._server = FastMCP.from_openapi(api.spec, client, validate_output=False)
 
     async def definitions(self) -> list[JsonObject]:
         tools = (tool.to_mcp_tool() for tool in await self._server.list_tools())
@@ -27,5 +30,11 @@ class FastMcp:
     async def call(self, name: str, arguments: JsonObject) -> object:
         return (await self._server.call_tool(name, arguments)).content
 
-    async def close(self) -> None:
-        await self._client.aclose()
+
+def _bridged(api: Api, request: httpx2.Request) -> httpx2.Response:
+    """httpx2 is a fork of httpx, and neither takes the other's requests."""
+    headers, content = request.headers.raw, request.content
+    answer = api.send(
+        httpx.Request(request.method, str(request.url), headers=headers, content=content)
+    )
+    return httpx2.Response(answer.status_code, headers=answer.headers.raw, content=answer.content)
