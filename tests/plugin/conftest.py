@@ -9,20 +9,26 @@ import pytest
 
 
 class _ModuleKeeper:
+    """pytester forgets all that a run imports, which is slow and breaks native modules."""
+
     def __init__(self, projects):
         self._projects = str(projects)
-        self.modules = {}
+        self._modules = {}
 
     def pytest_unconfigure(self):
-        self.modules = {
+        self._modules = {
             name: module
             for name, module in sys.modules.copy().items()
             if not str(getattr(module, "__dict__", {}).get("__file__")).startswith(self._projects)
         }
 
+    def restore(self):
+        sys.modules.update(self._modules)
+
 
 class Project:
-    def __init__(self, pytester):
+    def __init__(self, pytester, keeper):
+        self._keeper = keeper
         self.pytester = pytester
         self.path = pytester.path
 
@@ -39,12 +45,10 @@ class Project:
         return self.write("toolspec.toml", text)
 
     def run(self, *args):
-        # pytester forgets all that a run imports, which is slow and breaks native modules.
-        keeper = _ModuleKeeper(self.path.parent)
         try:
-            return self.pytester.runpytest_inprocess(*args, plugins=[keeper])
+            return self.pytester.runpytest_inprocess(*args, plugins=[self._keeper])
         finally:
-            sys.modules.update(keeper.modules)
+            self._keeper.restore()
 
     def report(self, *args):
         """The result of a run, and its json report."""
@@ -63,15 +67,22 @@ class Project:
         return self.run(*shlex.split(command))
 
 
+@pytest.fixture(autouse=True)
+def module_keeper(tmp_path_factory):
+    """Automatic, so that it is torn down after pytester, which forgets once more."""
+    yield (keeper := _ModuleKeeper(tmp_path_factory.getbasetemp()))
+    keeper.restore()
+
+
 @pytest.fixture
-def project(pytester, monkeypatch):
+def project(pytester, module_keeper, monkeypatch):
     # Other plugins of the environment would take most of the time.
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.setenv("PYTEST_PLUGINS", "pytest_toolspec.plugin,xdist.plugin")
     monkeypatch.setenv("COLUMNS", "200")
     for name in ("CI", "BUILD_NUMBER", "PYTEST_XDIST_WORKER"):
         monkeypatch.delenv(name, raising=False)
-    return Project(pytester)
+    return Project(pytester, module_keeper)
 
 
 @pytest.fixture(params=["-n0", "-n2"], ids=["serial", "xdist"])
