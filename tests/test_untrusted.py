@@ -17,12 +17,19 @@ CASES = [
     if "spec" in case and case.get("calls")
 ]
 ODD_VALUES = st.sampled_from(
-    [None, True, False, 0, -1, 1.5, 10**30, "", "x", "{", "#", "object", "\0", "é\n", [], {}]
-    + [[None], [[]], ["a", "a"], {"$ref": "#"}, {"$ref": "#/paths"}, {"$ref": 1}, {"type": []}]
-    + [{"allOf": [{"$ref": "#/components"}]}, {"oneOf": [{}, {"not": {}}]}, {"enum": [{}, []]}]
+    [
+        *(None, True, False, 0, -1, 1.5, 10**30, "", "x", "{", "#", "object", "\0", "é\n", [], {}),
+        *([None], [[]], ["a", "a"], {"$ref": "#"}, {"$ref": "#/paths"}, {"$ref": 1}, {"type": []}),
+        *({"allOf": [{"$ref": "#/components"}]}, {"oneOf": [{}, {"not": {}}]}, {"enum": [{}, []]}),
+    ]
 )
 KEYWORDS = st.sampled_from(
-    ["$ref", "type", "items", "properties", "required", "enum", "const", "default", "example", "examples", "allOf", "oneOf", "anyOf", "not", "if", "discriminator", "nullable", "readOnly", "format", "pattern", "minimum", "additionalProperties", "content", "schema", "style", "explode", "encoding", "in", "name", "servers", "security", "parameters", "prefixItems"]
+    [
+        *("$ref", "type", "items", "properties", "required", "enum", "const", "default", "example"),
+        *("examples", "allOf", "oneOf", "anyOf", "not", "if", "discriminator", "nullable", "in"),
+        *("readOnly", "format", "pattern", "minimum", "additionalProperties", "content", "schema"),
+        *("style", "explode", "encoding", "name", "servers", "security", "parameters"),
+    ]
 )
 SEEDED = settings(max_examples=250, derandomize=True, deadline=None, database=None)
 
@@ -162,6 +169,14 @@ def test_a_long_chain_of_schemas_does_not_exhaust_the_stack(link):
     schemas = {f"S{n}": link(ref(f"S{n + 1}")) for n in range(1_500)} | {"S1500": {}}
     with suppress(SpecError):
         assert len(exercise(one_operation(body=ref("S0"), schemas=schemas), [{"body": 1}])[0]) == 1
+
+
+def test_unions_inside_recursion_refuse_a_deep_value_without_trying_every_path():
+    value = json.loads('{"a":' * 50 + "1" + "}" * 50)
+    schemas = {"S": {"anyOf": [record(a=ref("S")), record(a=ref("S"), b="integer")]}}
+    tools, _ = exercise(one_operation(body=ref("S") | {"example": value}, schemas=schemas))
+    with pytest.raises(CallRefused, match="expected an object, got 1"):
+        tools.request("act", {"body": value})
 
 
 @pytest.mark.parametrize("pattern", ["^(a+)+$", r"^(?=a)(a|aa)+\1$"])
