@@ -85,10 +85,17 @@ class Breaks:
         )
 
     def _narrowings(self, old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
-        schemas, fate_of = (
-            (call_schema(old), call_schema(new)),
-            partial(witnesses.fate_of, old, new),
-        )
+        schemas = call_schema(old), call_schema(new)
+        if not self._narrower.old.plainest(schemas[0]):
+            yield Flaw(
+                f"{old.name} changed, and no valid call was found to compare its arguments with",
+                fix="Review the change yourself. An example on each hard pattern would help.",
+                cause="arguments could not be compared",
+                subject="uncompared",
+                severity="warning",
+            )
+            return
+        fate_of = partial(witnesses.fate_of, old, new)
         for path, loss, call, fate in self._narrower.narrowings(*schemas, fate_of):
             what = f"{path or 'the call'} {loss.predicate}"
             at = written_at(loss, spec)
@@ -102,14 +109,6 @@ class Breaks:
                 evidence=f"witness: {_spelled(call)}\nbefore:  accepted\nafter:   {fate.text}",
                 cause=what,
                 subject=" ".join(filter(None, [path, loss.rule, loss.detail])),
-            )
-        if not self._narrower.old.plainest(schemas[0]):
-            yield Flaw(
-                f"{old.name} changed, and no valid call was found to compare its arguments with",
-                fix="Review the change yourself. An example on each hard pattern would help.",
-                cause="arguments could not be compared",
-                subject="uncompared",
-                severity="warning",
             )
 
     def _other_request(self, old: Tool, new: Tool) -> Iterator[Flaw]:

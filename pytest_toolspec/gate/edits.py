@@ -58,7 +58,8 @@ def call_schema(tool: Tool) -> JsonObject:
     written = [{"required": [each.name]} for each in tool.offered if each.location == "field"]
     together: JsonObject = {"if": {"anyOf": written}, "then": tool.body.flat}
     if tool.body.required or not written:
-        together = {"allOf": [tool.body.flat]}
+        # Its required fields are required arguments already.
+        together = {"allOf": [{k: v for k, v in tool.body.flat.items() if k != "required"}]}
     return {**tool.parameters, **together}
 
 
@@ -126,16 +127,14 @@ def _wiring(tool: Tool) -> object:
     )
 
 
-def _written(tool: Tool, spec: Spec) -> tuple[Value, ...]:
+def _written(tool: Tool, spec: Spec) -> tuple[Value, Value]:
     """The parts of the operation, and of its path item, that a tool is made from."""
     assert tool.operation is not None
     node, item = tool.operation.node, tool.operation.path_item
     own = {key: part.value for key, part in node.entries() if key not in _NOT_IN_A_REQUEST}
     shared = {key: item.get(key) for key in ("parameters", *_ON_THE_PATH_ITEM)}
     shared |= tool.operation.extensions
-    # A scheme that is not declared is no part of the tool, so only its name shows.
-    inherited = {"security": None if node.has("security") else spec.root.get("security")}
-    return Value(own, node.at.file), Value(shared, item.at.file), Value(inherited, spec.file)
+    return Value(own, node.at.file), Value(shared, item.at.file)
 
 
 def _into_table(table: SchemaTable) -> Follow:

@@ -71,7 +71,7 @@ def _type_loss(old: JsonObject, new: JsonObject, value: Json) -> Loss:
     predicate = (
         f"no longer takes {json_type(value)}s" if is_wider else f"went from {before} to {after}"
     )
-    return Loss("", "type", predicate, _below(new, "type"))
+    return Loss("", "type", predicate, _below(new, "type"), after)
 
 
 def _property_losses(old: JsonObject, new: JsonObject, value: JsonObject) -> Iterator[Loss]:

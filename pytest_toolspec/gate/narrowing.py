@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+from pytest_toolspec import limits
 from pytest_toolspec.gate.acceptance import ANYTHING, NOTHING, member, own_keywords
 from pytest_toolspec.gate.losses import Loss, losses, lost_alternative
 from pytest_toolspec.gate.probes import Prober
@@ -50,6 +51,7 @@ class _Place:
     key: str | int | None = None
     """None where `old` is an alternative of the parent."""
     path: str = ""
+    depth: int = 0
     rivals: tuple[JsonObject, ...] = ()
     """The other alternatives that the new schema has here."""
     lost: tuple[str, Loss] | None = None
@@ -75,7 +77,7 @@ class Narrower:
         while pending:
             place = pending.popleft()
             pair = id(place.old), id(place.new)
-            if visits[pair] >= _ROUTES_PER_PAIR:
+            if visits[pair] >= _ROUTES_PER_PAIR or place.depth > limits.ARGUMENT_NESTING:
                 continue
             visits[pair] += 1
             if is_union(place.old) or is_union(place.new):
@@ -104,14 +106,17 @@ class Narrower:
         if key not in self._found:
             whole = place.parent.new if place.parent and place.key is None else new
             found, counts = [], Counter[tuple[str, str]]()
-            for value in self._prober.probes(old, rivals):
-                if not self.new.accepts(whole, value) or not self.new.accepts(
-                    whole, value, as_offered=True
-                ):
-                    for loss in losses(old, new, whole, value, self.new):
-                        counts[loss.name, loss.rule] += 1
-                        if counts[loss.name, loss.rule] <= _VALUES_PER_LOSS:
-                            found.append((loss, value))
+            refused = (
+                value
+                for value in self._prober.probes(old, rivals)
+                if not all(self.new.accepts(whole, value, as_offered=o) for o in (False, True))
+            )
+            # Of a long list of values, a few that are lost say it all.
+            for value in islice(refused, 3 * _VALUES_PER_LOSS if listed_values(old) else None):
+                for loss in losses(old, new, whole, value, self.new):
+                    counts[loss.name, loss.rule] += 1
+                    if counts[loss.name, loss.rule] <= _VALUES_PER_LOSS:
+                        found.append((loss, value))
             self._found[key] = place, found
         return self._found[key][1]
 
@@ -141,7 +146,7 @@ class Narrower:
                     if isinstance(key, int)
                     else _joined(place.path, key if is_named else "*")
                 )
-                yield _Place(before, after, place, key, path, lost=place.lost)
+                yield _Place(before, after, place, key, path, place.depth + 1, lost=place.lost)
 
     def _undeclared_keys(self, old: JsonObject, new: JsonObject) -> list[str]:
         """Keys of a map. A new property narrows nothing else: no model wrote it before."""
@@ -158,7 +163,7 @@ class Narrower:
         found = successions(place.old, place.new, self.old, self.new, self._sameness)
         for old, new, rivals, is_gone in found:
             lost = (place.path, lost_alternative(old, place.new)) if is_gone else None
-            yield _Place(old, new, place, None, place.path, rivals, place.lost or lost)
+            yield _Place(old, new, place, None, place.path, place.depth, rivals, place.lost or lost)
 
     def _calls(self, place: _Place, value: Json) -> Iterator[JsonObject]:
         """A small call around a value; then a full one, which fewer other alternatives take."""

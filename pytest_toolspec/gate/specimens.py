@@ -14,6 +14,8 @@ _TYPES = ("string", "number", "boolean", "object", "array", "null")
 _MISSES = 40
 """Values in a row that may be invalid or repeated before a way of making them is given up."""
 _DRAWS = 30
+_CHARACTERS = 100_000
+"""In a value. Required properties that share a schema can double it at each level."""
 
 
 class Specimens(Acceptance):
@@ -23,6 +25,7 @@ class Specimens(Acceptance):
         super().__init__(table)
         self._plainest: dict[int, tuple[JsonObject, list[Json]]] = {}
         self._open: set[int] = set()
+        self._too_large: set[int] = set()
 
     def plainest(self, schema: JsonObject) -> list[Json]:
         """One value, with nothing optional in it."""
@@ -41,7 +44,10 @@ class Specimens(Acceptance):
         for source in self._sources(schema):
             misses = 0
             for value in source:
-                if (key := compact(value)) not in seen and self.accepts(schema, value):
+                if len(key := compact(value)) > _CHARACTERS:
+                    self._too_large.add(id(schema))
+                    return
+                if key not in seen and self.accepts(schema, value):
                     seen.add(key)
                     misses = 0
                     yield value
@@ -53,7 +59,11 @@ class Specimens(Acceptance):
         # Imported here, so that most changes do not pay for Hypothesis.
         from pytest_toolspec.fuzz.drawing import sample
 
-        yield from sample(schema, self.table, _DRAWS)
+        needed = (self.table.target(member(schema, name)) for name in schema.get("required", ()))
+        if self._too_large.isdisjoint(map(id, (schema, *needed))):
+            yield from sample(schema, self.table, _DRAWS)
+        else:
+            self._too_large.add(id(schema))
 
     def richest(self, schema: JsonObject, depth: int = 2) -> list[Json]:
         """One value that shows how its parts are written: with two items, and every property."""

@@ -42,10 +42,12 @@ def gated(suite: Suite, examiner: Examiner, subject: Subject, plan: Plan) -> Sui
         return replace(observed, findings=new, excused=[*observed.excused, *excused])
 
     unchanged = set(comparison.named("unchanged"))
+    # A breach may lie in a response or a security scheme, which leave the tool itself the same.
     cases = [
         case._replace(run=partial(without_inherited, case))
         for case in suite.cases
         if case.tool not in unchanged
+        or (case.check == "spec-valid" and without_inherited(case).findings)
     ]
     if examiner.checker.is_on(CHECK):
         cases += _break_cases(comparison, subject, examiner.checker.settle)

@@ -86,8 +86,8 @@ def with_keywords(toolset, edits):
     return rewritten(toolset, rewrite)
 
 
-def errors_between(old, new):
+def breaks_between(old, new, severity="error"):
     comparison = Comparison(old, new)
     breaks = Breaks(comparison, "")
     changes = [change for change in comparison.changes if change.old and change.kind != "unchanged"]
-    return [each for change in changes for each in breaks.of(change) if each.severity == "error"]
+    return [each for change in changes for each in breaks.of(change) if each.severity == severity]

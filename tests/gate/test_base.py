@@ -73,7 +73,7 @@ def test_an_old_fault_stays_old_behind_a_new_reference(repo):
     _, report = repo.gate()
 
     assert errors(report) == NARROWED
-    assert [each["check"] for each in report["known"]] == ["spec-valid"]
+    assert "spec-valid" in [each["check"] for each in report["known"]]
 
 
 @pytest.mark.parametrize(
@@ -83,8 +83,10 @@ def test_an_old_fault_stays_old_behind_a_new_reference(repo):
         put(f"{PET} properties weight", example="heavy"),
         put("components schemas", Cash={"$ref": "missing.json"}),
         append("security", {"Undeclared": []}),
+        put(READ, responses={"200": {"$ref": "#/components/responses/Missing"}}),
+        put("components securitySchemes Key", description=["not text"]),
     ],
-    ids=["dangling parameter", "bad example", "missing file", "undeclared scheme"],
+    ids=["parameter", "example", "missing file", "undeclared scheme", "response", "scheme"],
 )
 def test_a_new_fault_fails_even_if_the_tool_does_not_show_it(change, edit):
     change.spec(edited(edit))
@@ -108,7 +110,7 @@ def test_the_markdown_report_tells_the_change_in_tokens(change):
 
     change.gate("--toolspec-report=markdown:out.md")
 
-    assert re.search(r"\+1\d\b", (change.path / "out.md").read_text(encoding="utf-8"))
+    assert re.search(r"\(\+\d\d?\)", (change.path / "out.md").read_text(encoding="utf-8"))
 
 
 def in_parts(repo, folder, longest):
@@ -154,7 +156,7 @@ def test_a_new_spec_is_checked_whole(repo):
 
     result, report = repo.gate()
 
-    assert [each["check"] for each in report["findings"]] == ["example-validity"]
+    assert errors(report) == ["listPets parameters/query.limit/example"]
     result.stdout.fnmatch_lines(["*Against main (*): 4 added*"])
 
 

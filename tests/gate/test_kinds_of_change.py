@@ -55,11 +55,11 @@ NARROWING = {
     ),
     "string to integer": (
         [put("paths /pets/{id} parameters 0 schema", type="integer")],
-        each(NAMES[2:], "id type"),
+        each(NAMES[2:], "id type integer"),
     ),
     "number to integer": (
         [put(f"{FIELDS} weight", type="integer")],
-        ["createPet body.weight type"],
+        ["createPet body.weight type integer"],
     ),
     "enum value removed": ([put(STATUS, enum=["free", "held"])], ["listPets status enum sold"]),
     "enum added": (

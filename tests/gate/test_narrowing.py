@@ -1,0 +1,141 @@
+"""Narrowings that are hard to find, and look-alikes that narrow nothing."""
+
+import random
+
+import pytest
+
+from pytest_toolspec import load
+from tests.gate.mutations import (
+    breaks_between,
+    narrowed,
+    rewritten,
+    schemas_of,
+    widened,
+    with_keywords,
+)
+from tests.gate.shop import reordered
+from tests.support import one_operation, public_specs, record, ref
+
+TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
+PAIR = record(a="string", b="integer")
+
+
+def tagged(tag, **properties):
+    return record(["kind"], kind={"const": tag}, **properties)
+
+
+def subjects(old, new, severity="error", **settings):
+    found = breaks_between(load(old, **settings), load(new, **settings), severity)
+    return [finding.subject for finding in found]
+
+
+def with_body(schema, **schemas):
+    return one_operation(body=schema, schemas=schemas, version="3.1.0")
+
+
+@pytest.mark.parametrize(
+    ("wide", "narrow", "subject"),
+    [
+        (WHOLE, WHOLE | {"multipleOf": 2}, "body multipleOf 2"),
+        (WHOLE, WHOLE | {"not": {"const": 7}}, "body not"),
+        (WHOLE | {"maximum": 2**63}, WHOLE | {"maximum": 2**63 - 1}, f"body maximum {2**63 - 1}"),
+        (TEXT, TEXT | {"pattern": "^[^<>]*$"}, "body pattern ^[^<>]*$"),
+        (
+            TEXT | {"format": "email"},
+            TEXT | {"format": "email", "maxLength": 30},
+            "body maxLength 30",
+        ),
+        ({}, TEXT, "body type string"),
+        (PAIR, PAIR | {"additionalProperties": False}, "body additionalProperties"),
+        (PAIR, PAIR | {"dependentRequired": {"a": ["b"]}}, "body dependentRequired"),
+        (PAIR, PAIR | {"not": {"required": ["a", "b"]}}, "body not"),
+        (
+            PAIR,
+            PAIR | {"if": record(["a"], a={"const": "x"}), "then": {"required": ["b"]}},
+            "body if",
+        ),
+        ({"type": "object"}, {"type": "object", "maxProperties": 4}, "body maxProperties 4"),
+        (
+            {"type": "array", "prefixItems": [TEXT, WHOLE]},
+            {"type": "array", "prefixItems": [TEXT, WHOLE | {"minimum": 0}]},
+            "body[] minimum 0",
+        ),
+        (
+            {"oneOf": [tagged("cat", age="integer"), tagged("dog", age="integer")]},
+            {"oneOf": [tagged("dog", age=WHOLE | {"minimum": 0}), tagged("cat", age="integer")]},
+            "body.age minimum 0",
+        ),
+        (
+            {"oneOf": [tagged("cat"), tagged("dog")]},
+            tagged("cat"),
+            'body alternative an object whose kind is "dog"',
+        ),
+    ],
+)
+def test_a_narrowing_is_found_and_its_reverse_passes(wide, narrow, subject):
+    assert subjects(with_body(wide), with_body(narrow)) == [subject]
+    assert subjects(with_body(narrow), with_body(wide)) == []
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (TEXT | {"enum": ["a", "b"]}, {"oneOf": [{"const": "b"}, {"const": "a"}]}),
+        (TEXT | {"pattern": "^[0-9]+$"}, TEXT | {"pattern": "^\\d{1,}$", "minLength": 1}),
+        (WHOLE, {"anyOf": [WHOLE | {"maximum": 0}, WHOLE | {"minimum": 1}]}),
+        ({"type": ["string", "null"]}, {"anyOf": [TEXT, {"type": "null"}]}),
+        (PAIR, {"allOf": [record(a="string"), record(b="integer")]}),
+        ({"enum": [1, 2]}, WHOLE | {"minimum": 1, "maximum": 2}),
+    ],
+)
+def test_two_spellings_of_one_schema_pass_both_ways(one, other):
+    assert subjects(with_body(one), with_body(other)) == []
+    assert subjects(with_body(other), with_body(one)) == []
+
+
+def nested(level, depth, maximum):
+    schemas = {f"S{n}": level(ref(f"S{n + 1}")) for n in range(depth)}
+    return with_body(ref("S0"), **schemas, **{f"S{depth}": WHOLE | {"maximum": maximum}})
+
+
+@pytest.mark.parametrize(
+    "level",
+    [lambda s: record(a=s), lambda s: {"anyOf": [record(a=s), record(a=s, b="integer")]}],
+    ids=["objects", "unions"],
+)
+def test_a_narrowing_is_found_thirty_levels_down(level):
+    assert subjects(nested(level, 30, 9), nested(level, 30, 8)) == [f"body{'.a' * 30} maximum 8"]
+
+
+def test_a_tool_with_no_call_to_compare_says_so():
+    old, new = (with_body(TEXT | {"minLength": 200_000, "maxLength": n}) for n in (10**6, 300_000))
+
+    assert subjects(old, new, "warning") == ["uncompared"]
+
+
+def test_a_flat_body_names_its_fields_as_the_model_does():
+    old, new = with_body(PAIR), with_body(record(["a"], a="string", b=WHOLE | {"maximum": 1}))
+
+    assert subjects(old, new, body="flat") == ["a required", "b maximum 1"]
+
+
+def test_a_witness_that_only_a_repair_lets_through_says_so():
+    [finding] = breaks_between(load(with_body(WHOLE)), load(with_body(TEXT)))
+
+    assert "sent only once repaired" in finding.evidence
+
+
+@pytest.mark.parametrize(("path", "operations"), public_specs())
+def test_a_public_spec_may_be_reordered_and_widened_but_not_narrowed(path, operations):
+    if operations > 50:
+        pytest.skip("too large for every run")
+    old, choose = load(path), random.Random(0).sample
+    schemas = schemas_of(old)
+    wider = [(node.at, *edit) for _, node in schemas for edit in widened(node.value)]
+    narrower = [(node.at, *edit) for schema, node in schemas for edit in narrowed(schema)]
+
+    assert breaks_between(old, rewritten(old, lambda content, _: reordered(content))) == []
+    for edit in choose(wider, min(len(wider), 1)):
+        assert breaks_between(old, with_keywords(old, [edit])) == []
+    for edit in choose(narrower, min(len(narrower), 1)):
+        assert breaks_between(old, with_keywords(old, [edit]))
