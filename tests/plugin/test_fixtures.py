@@ -1,6 +1,9 @@
+import re
+import shutil
+
 import pytest
 
-from tests.support import document, one_operation
+from tests.support import ROOT, document, one_operation
 
 PETS = document({"/pets": {"get": {"operationId": "listPets"}, "put": {"operationId": "putPets"}}})
 ONLY_OURS = ("-m", "not toolspec")
@@ -117,3 +120,20 @@ def test_what_is_missing_is_said_without_a_traceback(project, settings, test, sa
     assert result.ret != 0
     result.stdout.fnmatch_lines([f"*{said}"])
     result.stdout.no_fnmatch_line("*fixtures.py*")
+
+
+def test_the_examples_of_the_manual_pass(project, monkeypatch):
+    manual = (ROOT / "docs/testing.md").read_text(encoding="utf-8")
+    settings, *tests, conftest = re.findall(r"(?s)```\w+\n(.*?)```", manual)
+    shutil.copytree(ROOT / "docs/example", project.path / "docs/example")
+    project.settings(settings)
+    project.write("test_it.py", "\n".join(tests))
+    project.write("conftest.py", conftest)
+    # Its plugin is what would object to a fixture in a Hypothesis test.
+    monkeypatch.setenv("PYTEST_PLUGINS", "pytest_toolspec.plugin,_hypothesis_pytestplugin")
+
+    result = project.run("-k", "test_it or needs-tag")
+
+    assert result.parseoutcomes()["passed"] == 10 + 4
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["*it has no tag*"])

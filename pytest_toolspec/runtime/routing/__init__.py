@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _QUERY_CHARACTERS = 2000
 _CLAUSES = 8
-_MEANING = 0.55
+_MEANING = 0.4
 """The part of a match that embeddings decide."""
 _CONTEXT = 0.2
 """The part of a clause's match that the whole query decides."""

@@ -1,0 +1,28 @@
+"""The examples of docs/runtime.md run as they are written."""
+
+import re
+import runpy
+import shutil
+import sys
+
+from pytest_toolspec import load
+from pytest_toolspec.testing import Backend
+from tests.support import ROOT
+
+MANUAL = (ROOT / "docs/runtime.md").read_text(encoding="utf-8")
+
+
+def test_the_example_goes_from_a_spec_to_an_answer(monkeypatch, capsys):
+    script, output = re.search(r"(?s)\$ python (\S+)\n(.*?)```", MANUAL).groups()
+    monkeypatch.setattr(sys, "argv", [script])
+    runpy.run_path(str(ROOT / script), run_name="__main__")
+    assert capsys.readouterr().out == output
+
+
+def test_the_snippets_run_in_order(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "docs/example", tmp_path / "docs/example")
+    monkeypatch.chdir(tmp_path)
+    with Backend(load("docs/example/clean.yaml")) as backend:
+        exec("\n".join(re.findall(r"(?s)```python\n(.*?)```", MANUAL)), {})
+    assert len(backend.calls) == 8
+    assert not any(call.problems for call in backend.calls)
