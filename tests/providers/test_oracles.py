@@ -103,6 +103,10 @@ ORACLES = {
 }
 
 
+# How many tools go in one request is the caller's choice.
+_ON_COUNT = ("tool-count", "some-tool")
+
+
 def assert_accepted(tools, target):
     book, definitions = rulebook(target), tools.definitions(target)
     assert len(definitions) == len(tools)
@@ -110,8 +114,7 @@ def assert_accepted(tools, target):
         errors = [each.message for each in book.judge(definition) if each.severity == "error"]
         assert not errors, (target, tool.name)
         ORACLES[target.removesuffix("-strict")](definition)
-    # How many tools go in one request is the caller's choice.
-    overall = [each for each in book.judge_request(definitions) if each.rule.id != "tool-count"]
+    overall = [each for each in book.judge_request(definitions) if each.rule.id not in _ON_COUNT]
     assert [each.message for each in overall] == []
 
 

@@ -88,6 +88,12 @@ TREE = record(["name"], name="string", children=array(ref("Tree")))
 CAT = record(["kind"], kind={"const": "cat"}, extra=map_of({"type": "integer"}))
 DOG = record(["kind"], kind={"const": "dog"}, extra=array(record(key="string", value="integer")))
 LONG_ENUM = {"type": "string", "enum": [f"v{n}" for n in range(600)]}
+NAMED = {
+    "Tree": TREE,
+    "Long": LONG_ENUM,
+    "Sum": {"anyOf": [{"type": "integer"}, ref("Plus")]},
+    "Plus": record(["plus"], plus=array(ref("Sum"))),
+}
 
 # The body, a value for it, and what is re-encoded for OpenAI and for the others.
 ENCODINGS = {
@@ -102,6 +108,12 @@ ENCODINGS = {
     "recursion": (
         ref("Tree"),
         {"name": "a", "children": [{"name": "b", "children": [{"name": "c"}]}]},
+        set(),
+        {"recursion"},
+    ),
+    "recursion-through-a-union": (
+        ref("Sum"),
+        {"plus": [1, {"plus": [{"plus": []}]}]},
         set(),
         {"recursion"},
     ),
@@ -122,6 +134,12 @@ ENCODINGS = {
         [{"kind": "cat", "extra": {"a": 1}}, {"kind": "dog", "extra": [{"key": "a", "value": 1}]}],
         {"map"},
         {"map"},
+    ),
+    "required-or-optional": (
+        array({"anyOf": [record(["a"], a="integer", b="string"), record(a="string", b="string")]}),
+        [{"a": 1}, {"a": "null"}, {"b": "x"}],
+        set(),
+        set(),
     ),
     "text-or-object": ({"anyOf": [NULLABLE, {"type": "object"}]}, "{}", *[{"ambiguous"}] * 2),
     "required-by-an-alternative": (
@@ -161,7 +179,7 @@ ENCODINGS = {
 @pytest.mark.parametrize("case", ENCODINGS)
 def test_only_what_a_dialect_cannot_say_is_re_encoded(case):
     body, value, for_openai, for_others = ENCODINGS[case]
-    tools = tools_for(body, schemas={"Tree": TREE, "Long": LONG_ENUM})
+    tools = tools_for(body, schemas=NAMED)
 
     for target in STRICT:
         assert_nothing_is_lost(tools, target, [{"body": value}])
@@ -176,6 +194,32 @@ def test_references_that_fan_out_give_a_small_definition():
 
     assert_nothing_is_lost(tools, "deepseek-strict", [call])
     assert len(compact(tools.definition("act", "deepseek-strict"))) < 200_000
+
+
+def test_a_schema_used_at_several_depths_is_written_once():
+    wide = record(**{f"p{n}": "string" for n in range(2000)})
+    body = record(a=ref("Wide"), b=record(a=ref("Wide"), b=record(a=ref("Wide"))))
+    tools = tools_for(body, schemas={"Wide": wide})
+
+    for target in ("openai-strict", "anthropic-strict"):
+        written = tools.written("act", target)
+        assert (list(written.schema["$defs"]), written.losses) == (["Wide"], ())
+
+
+def test_a_shared_schema_is_cut_only_where_it_stands_too_deep():
+    wide = record(inner=record(a="string"), **{f"p{n}": "string" for n in range(300)})
+    body = record(near=ref("Wide"), far=nested(7, ref("Wide"), lambda inner: record(a=inner)))
+
+    (loss,) = tools_for(body, schemas={"Wide": wide}).written("act", "openai-strict").losses
+
+    assert (loss.kind, loss.path) == ("depth", "body.far.a.a.a.a.a.a.a.inner")
+
+
+def test_a_union_where_null_could_mean_left_out_or_null_is_text():
+    tools = tools_for({"anyOf": [record(["a"], a=NULLABLE), record(a="integer")]})
+
+    assert_nothing_is_lost(tools, "openai-strict", [{"body": {"a": None}}, {"body": {}}])
+    assert [loss.kind for loss in tools.written("act", "openai-strict").losses] == ["ambiguous"]
 
 
 def body_sent(tools, body, target):

@@ -9,6 +9,7 @@ from pytest_toolspec.values import Json
 
 # Our own limits. Inlining repeats a schema at each use, which can multiply without end.
 _SCHEMAS = 2 * limits.DEFINITION_SCHEMAS
+_SCHEMAS_INLINED = 2_000
 _TEXT = 2_000_000
 # A definition that cannot be whole is kept small enough to be of use.
 _SCHEMAS_IN_PART = 1_000
@@ -21,7 +22,8 @@ class Grammar:
     all_required: bool = True
     """Optional properties are spelled as required and nullable."""
     references: bool = False
-    """Whether `$defs` can be used, also for recursion."""
+    """Whether `$defs` can be used."""
+    recursion: bool = False
     max_depth: int = limits.DEFINITION_NESTING
     """Nested objects, the root being the first."""
     max_properties: int = limits.DEFINITION_SCHEMAS
@@ -41,9 +43,10 @@ class Budget:
     At a depth of one it does not, since there is nothing shallower to fall back on.
     """
 
-    def __init__(self, grammar: Grammar, depth: int) -> None:
+    def __init__(self, grammar: Grammar, depth: int, *, is_repetitive: bool) -> None:
+        whole = _SCHEMAS_INLINED if is_repetitive and not grammar.references else _SCHEMAS
         self._binding = depth > 1
-        self._schemas = _SCHEMAS if depth == grammar.max_depth else _SCHEMAS_IN_PART
+        self._schemas = whole if depth == grammar.max_depth else _SCHEMAS_IN_PART
         self._text = _TEXT
         self._properties = grammar.max_properties
         self._enum_values = grammar.max_enum_values

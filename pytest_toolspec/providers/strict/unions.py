@@ -1,11 +1,11 @@
 """Unions whose branches are encoded differently. A written value must show which one it is of."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import TypeAlias
 
 from pytest_toolspec.errors import Fault
 from pytest_toolspec.providers.codecs import (
@@ -18,120 +18,186 @@ from pytest_toolspec.providers.codecs import (
     Record,
     unquoted,
 )
-from pytest_toolspec.providers.strict.variants import Variant, fields_of
+from pytest_toolspec.providers.strict.variants import Variant, allowed_values
 from pytest_toolspec.schemas import Defs, Validator, validator
-from pytest_toolspec.tools.table import SchemaTable
-from pytest_toolspec.values import Json, JsonObject, json_type, same_json
+from pytest_toolspec.values import Json, JsonObject, copy_json, json_type, same_json
+
+Fields: TypeAlias = Mapping[str, Sequence[Variant]]
+"""What each property of a record can be."""
 
 _WRITTEN_TYPES = {"record": "object", "pairs": "array", "list": "array", "text": "string"}
 _MOST_RECORDS = 400
 """Records are compared in pairs."""
 
 
-@dataclass(frozen=True)
-class Option:
-    """One branch of a union."""
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """One alternative of a value. Most are never compared, so the rest is worked out late."""
 
-    plain_type: str
-    written_type: str
+    variant: Variant
+    schema: JsonObject
+    """As written, with references into `defs`."""
     codec: Codec
-    keys: frozenset[str]
-    required: frozenset[str]
-    tags: Mapping[str, frozenset[str]]
-    """The properties that can hold only a few scalars, and those, folded."""
-    validator: Callable[[], Validator] = field(compare=False)
-    """Of the written schema. It is compiled late, since only encoding needs it."""
+    defs: Defs
+    fields_of: Callable[[Variant], Fields]
+
+    @property
+    def plain_type(self) -> str:
+        return "number" if self.variant.type == "integer" else self.variant.type
+
+    @property
+    def written_type(self) -> str:
+        return _WRITTEN_TYPES.get(self.variant.form, self.plain_type)
+
+    @cached_property
+    def fields(self) -> Fields:
+        return self.fields_of(self.variant) if self.variant.form == "record" else {}
+
+    @cached_property
+    def required(self) -> set[str]:
+        return set(self.variant.schema.get("required", ())) & self.fields.keys()
+
+    @cached_property
+    def tags(self) -> dict[str, set[str]]:
+        """The properties that can hold only a few scalars, and those, folded."""
+        tags = {}
+        for name, variants in self.fields.items():
+            listed = [_scalars(variant) for variant in variants]
+            if all(listed):
+                absent = [None] * (name not in self.required)
+                tags[name] = {_folded(value) for values in (*listed, absent) for value in values}
+        return tags
+
+    @cached_property
+    def _validator(self) -> Validator:
+        return validator(self.schema, self.defs)
+
+    def takes(self, written: Json) -> bool:
+        return self._validator.is_valid(copy_json(written))
 
     def likeness(self, value: Json) -> tuple[bool, bool, bool, int, int]:
-        """Greatest for the branch that a value was written for, and lenient with slips."""
+        """Lenient, so that a call with a slip still finds the branch that was meant."""
         if not isinstance(value, dict):
             return (True, True, True, 0, 0)
         given = ((value.get(name), allowed) for name, allowed in self.tags.items())
         tagged = all(tag is None or _folded(tag) in allowed for tag, allowed in given)
-        known = len(value.keys() & self.keys)
-        return (known == len(value), tagged, self.required <= value.keys(), known, -len(self.keys))
+        known = len(value.keys() & self.fields.keys())
+        filled = all(value.get(name) is not None for name in self.required)
+        return (known == len(value), tagged, filled, known, -len(self.fields))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Choice(Codec):
-    options: tuple[Option, ...]
+    branches: Sequence[Branch]
+
+    def __eq__(self, other: object) -> bool:
+        """Of two unions, only those that leave nothing to choose are known to decode alike."""
+        return isinstance(other, Choice) and (
+            self is other or self._by_type == other._by_type != {}
+        )
+
+    @cached_property
+    def _by_type(self) -> dict[str, Codec]:
+        codecs = {branch.written_type: branch.codec for branch in self.branches}
+        return codecs if all(codecs[b.written_type] == b.codec for b in self.branches) else {}
 
     def encode(self, value: Json) -> Json:
-        typed = [option for option in self.options if option.plain_type == _kind(value)]
+        typed = [branch for branch in self.branches if branch.plain_type == _kind(value)]
         if len(typed) < 2:
             return typed[0].codec.encode(value) if typed else value
         attempts = []
-        for option in sorted(typed, key=lambda option: option.likeness(value), reverse=True):
-            attempts.append(written := option.codec.encode(value))
-            if option.validator().is_valid(written) and same_json(
-                self.decode(written, (), []), value
-            ):
+        for branch in sorted(typed, key=lambda branch: branch.likeness(value), reverse=True):
+            attempts.append(written := branch.codec.encode(value))
+            if branch.takes(written) and same_json(self.decode(written, (), []), value):
                 return written
         return attempts[0]
 
     def decode(self, value: Json, keys: Keys, faults: list[Fault]) -> Json:
-        if not any(option.written_type == "string" for option in self.options):
+        if not any(branch.written_type == "string" for branch in self.branches):
             value = unquoted(value, "[{")
-        typed = [option for option in self.options if option.written_type == _kind(value)]
+        typed = [branch for branch in self.branches if branch.written_type == _kind(value)]
         if not typed and isinstance(value, dict):
-            typed = [option for option in self.options if option.written_type == "array"]
-        if not typed:
-            return value
-        best = max(typed, key=lambda option: option.likeness(value))
-        return best.codec.decode(value, keys, faults)
+            typed = [branch for branch in self.branches if branch.written_type == "array"]
+        if len(typed) > 1 and isinstance(value, dict):
+            typed.sort(key=lambda branch: branch.likeness(value), reverse=True)
+            best = typed[0].likeness(value)[:2]
+            if len(rivals := [each for each in typed if each.likeness(value)[:2] == best]) > 1:
+                typed[0] = next((each for each in rivals if each.takes(value)), typed[0])
+        return typed[0].codec.decode(value, keys, faults) if typed else value
 
 
-class Branch(NamedTuple):
-    variant: Variant
-    schema: JsonObject
-    """As written."""
-    codec: Codec
-
-
-def union_codec(
-    branches: Sequence[Branch], table: SchemaTable, defs: Defs, all_required: bool
-) -> Codec | None:
-    """None if some written value could be decoded in two ways. `defs` are the written ones."""
+def union_codec(branches: Sequence[Branch], all_required: bool) -> Codec | None:
+    """None if some written value could be decoded in two ways."""
     if len(branches) == 1:
         return branches[0].codec
     if all(branch.codec is SAME for branch in branches):
         return SAME
-    options = tuple(_option(branch, table, defs) for branch in branches)
     alike = defaultdict(list)
-    for option in options:
-        alike[option.written_type].append(option)
+    for branch in branches:
+        alike[branch.written_type].append(branch)
     for kind, (first, *others) in alike.items():
         if all(other.codec == first.codec for other in others):
             continue
         if kind != "object" or len(others) >= _MOST_RECORDS:
             return None
-        if not all(_told_apart(*pair, all_required) for pair in combinations(alike[kind], 2)):
+        pairs = combinations(alike[kind], 2)
+        if not all(_are_disjoint(*pair, all_required) or _decode_alike(*pair) for pair in pairs):
             return None
-    return Choice(options)
+    return Choice(branches)
 
 
-def _option(branch: Branch, table: SchemaTable, defs: Defs) -> Option:
-    variant = branch.variant
-    plain_type = "number" if variant.type == "integer" else variant.type
-    fields = fields_of(variant.schema, table)[0] if variant.form == "record" else {}
-    required = frozenset(variant.schema.get("required", ())).intersection(fields)
-    return Option(
-        plain_type,
-        _WRITTEN_TYPES.get(variant.form, plain_type),
-        branch.codec,
-        frozenset(fields),
-        required,
-        dict(_tags(fields, table)),
-        cache(lambda: validator(branch.schema, defs)),
+def _are_disjoint(first: Branch, second: Branch, all_required: bool) -> bool:
+    """Whether no object can be written for both."""
+    if all_required and first.fields.keys() != second.fields.keys():
+        return True
+    if not (first.required <= second.fields.keys() and second.required <= first.fields.keys()):
+        return True
+    shared = first.tags.keys() & second.tags.keys()
+    return any(first.tags[name].isdisjoint(second.tags[name]) for name in shared)
+
+
+def _decode_alike(first: Branch, second: Branch) -> bool:
+    """Whether an object that fits both as written means the same in each."""
+    if first.codec == second.codec:
+        return True
+    ours, theirs = _as_record(first), _as_record(second)
+    if ours is None or theirs is None or ours.rest != theirs.rest:
+        return False
+    return all(
+        _never_misreads(ours.fields[name], theirs.fields[name], second.fields[name])
+        and _never_misreads(theirs.fields[name], ours.fields[name], first.fields[name])
+        for name in first.fields.keys() & second.fields.keys()
     )
 
 
-def _tags(fields: JsonObject, table: SchemaTable) -> Iterator[tuple[str, frozenset[str]]]:
-    for name, reference in fields.items():
-        schema = table.target(reference)
-        values = [schema["const"]] if "const" in schema else schema.get("enum")
-        if values and not any(isinstance(value, dict | list) for value in values):
-            yield name, frozenset(map(_folded, values))
+def _never_misreads(one: Field, other: Field, variants: Sequence[Variant]) -> bool:
+    """Whether all that has a special meaning in `one` means the same in `other`, or cannot fit."""
+    if one == other:
+        return True
+    types = {variant.type for variant in variants}
+    may_be_text = "string" in types or other.codec is not SAME
+    return (
+        one.codec == other.codec
+        and (one.codec is SAME or one.takes_text == other.takes_text)
+        and not (one.omittable and not other.omittable and "null" in types)
+        and not (one.marked and not other.marked and may_be_text)
+    )
+
+
+def _as_record(branch: Branch) -> Record | None:
+    """None for a recursive one that is still being written."""
+    codec = branch.codec
+    found = codec.codecs.get(codec.name) if isinstance(codec, Named) else codec
+    if found is SAME:
+        return Record(dict.fromkeys(branch.fields, Field(SAME)))
+    return found if isinstance(found, Record) else None
+
+
+def _scalars(variant: Variant) -> list[Json]:
+    """All its values, if they are listed."""
+    if variant.type == "null":
+        return [None]
+    return (variant.form == "scalar" and allowed_values(variant.schema, variant.type)) or []
 
 
 def _folded(tag: Json) -> str:
@@ -139,35 +205,6 @@ def _folded(tag: Json) -> str:
     if isinstance(tag, float) and tag.is_integer():
         return str(int(tag))
     return "none" if MARK_LIKE.fullmatch(text := str(tag)) else text.casefold()
-
-
-def _told_apart(first: Option, second: Option, all_required: bool) -> bool:
-    """Whether every written object decodes in one way, whichever of the two it was written for."""
-    if all_required and first.keys != second.keys:
-        return True
-    if not (first.required <= second.keys and second.required <= first.keys):
-        return True
-    for name in first.required & second.required & first.tags.keys() & second.tags.keys():
-        if first.tags[name].isdisjoint(second.tags[name]):
-            return True
-    if first.codec == second.codec:
-        return True
-    ours, theirs = _as_record(first), _as_record(second)
-    return (
-        ours is not None
-        and theirs is not None
-        and ours.rest == theirs.rest
-        and all(ours.fields[name] == theirs.fields[name] for name in first.keys & second.keys)
-    )
-
-
-def _as_record(option: Option) -> Record | None:
-    """None for a recursive one that is still being written."""
-    codec = option.codec
-    found = codec.codecs.get(codec.name) if isinstance(codec, Named) else codec
-    if found is SAME:
-        return Record(dict.fromkeys(option.keys, Field(SAME)))
-    return found if isinstance(found, Record) else None
 
 
 def _kind(value: Json) -> str:

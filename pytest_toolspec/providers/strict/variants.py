@@ -30,6 +30,8 @@ class Variant(NamedTuple):
     """What the branch is described as, in a union."""
     address: Address = ()
     """Empty unless it was reached through a reference."""
+    through: tuple[str, ...] = ()
+    """The named schemas on the way to it, such as a union and then one of its branches."""
 
     @property
     def name(self) -> str | None:
@@ -39,23 +41,23 @@ class Variant(NamedTuple):
 def variants_of(schema: JsonObject, table: SchemaTable, layout: Layout) -> list[Variant]:
     variants: list[Variant] = []
     seen: set[str] = set()
-    pending: list[tuple[JsonObject, Address]] = [(schema, ())]
+    pending: list[tuple[JsonObject, Address, tuple[str, ...]]] = [(schema, (), ())]
     while pending:
-        node, address = pending.pop()
+        node, address, through = pending.pop()
         label = "" if node is schema else description_of(node, table)
         if "$ref" in node:
             if (name := ref_name(node)) in seen:
                 continue
             seen.add(name)
-            address = (name,)
+            address, through = (name,), (*through, name)
             node = table[name] if name in layout.spelled_out else free_form(node, table)
         if is_union(node):
-            branches = enumerate(branches_of(node))
-            pending += reversed([(each, address and (*address, n)) for n, each in branches])
+            branches = reversed(list(enumerate(branches_of(node))))
+            pending += [(each, address and (*address, n), through) for n, each in branches]
         elif not is_never(node):
             for kind in _types(node):
-                form = _form(node, kind, table)
-                variants.append(Variant(node, kind, form, label, address and (*address, kind)))
+                form, own = _form(node, kind, table), address and (*address, kind)
+                variants.append(Variant(node, kind, form, label, own, through))
     return variants
 
 
@@ -95,6 +97,11 @@ def fields_of(schema: JsonObject, table: SchemaTable) -> tuple[JsonObject, str |
     holder = {"type": "object", "description": "Any other properties."}
     fields[rest] = located({**holder, "additionalProperties": others or True}, origin(schema))
     return fields, rest
+
+
+def field_variants(record: Variant, table: SchemaTable, layout: Layout) -> dict[str, list[Variant]]:
+    fields, _ = fields_of(record.schema, table)
+    return {name: variants_of(schema, table, layout) for name, schema in fields.items()}
 
 
 def map_values(schema: JsonObject) -> JsonObject | None:

@@ -1,6 +1,7 @@
 """One pass over a tool's arguments that gives their strict schema, and the way back from it."""
 
-from typing import NamedTuple, TypeAlias
+from functools import partial
+from typing import NamedTuple
 
 from pytest_toolspec import limits
 from pytest_toolspec.providers import codecs
@@ -9,28 +10,25 @@ from pytest_toolspec.providers.dialect import Loss, LossKind, Written, add_note,
 from pytest_toolspec.providers.strict.branches import closed, joined, labelled, takes_any_text
 from pytest_toolspec.providers.strict.grammar import Budget, Grammar
 from pytest_toolspec.providers.strict.notes import TextNotes, constraint_notes
+from pytest_toolspec.providers.strict.sharing import Shared, Sharing
 from pytest_toolspec.providers.strict.unions import Branch, union_codec
 from pytest_toolspec.providers.strict.variants import (
     Address,
     Variant,
     allowed_values,
     description_of,
+    field_variants,
     fields_of,
     map_values,
     variants_of,
 )
-from pytest_toolspec.schemas import DEFS_PREFIX, reached_defs
+from pytest_toolspec.schemas import reached_defs
 from pytest_toolspec.spec.locations import origin
 from pytest_toolspec.tools.bundling import Layout
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.values import Json, JsonObject, compact
 
 _FREE_FORM = "a free-form value is written as JSON text"
-_SHARED_ENUM = 50
-"""A named enum with more values is written once, since each copy counts against the limits."""
-
-_DefKey: TypeAlias = tuple[Address, int]
-"""A variant, and the depth that it is written for."""
 
 
 class _Place(NamedTuple):
@@ -60,22 +58,23 @@ class Writer:
         self._tool = tool
         self._layout = layout
         self._max_depth = max_depth
-        self._budget = Budget(grammar, max_depth)
+        self._budget = Budget(grammar, max_depth, is_repetitive=bool(layout.shared))
         self._text_notes = TextNotes(tool.defs)
         self._losses: list[Loss] = []
-        self._names: dict[_DefKey, str] = {}
-        self._defs: dict[str, JsonObject] = {}
-        self._codecs: dict[str, Codec] = {}
+        self._sharing = Sharing(max_depth)
+        self._deepest = 0
+        self._fields_of = partial(field_variants, table=tool.defs, layout=layout)
 
     def write(self) -> Written:
         schema, codec = self._record(Variant(self._tool.parameters, "object", "record"), _Place())
-        if self._defs and (used := reached_defs(schema, self._defs)):
+        if self._sharing.schemas and (used := reached_defs(schema, self._sharing.schemas)):
             schema["$defs"] = used
         losses = (*cut(self._tool, self._layout), *dict.fromkeys(self._losses))
         return Written(schema, codec, losses)
 
     def _value(self, schema: JsonObject, place: _Place) -> _Part:
         table, losses = self._tool.defs, len(self._losses)
+        self._deepest = max(self._deepest, place.depth)
         variants = variants_of(schema, table, self._layout)
         description = description_of(schema, table)
         self._budget.spend(len(variants), len(description))
@@ -83,7 +82,7 @@ class Writer:
             self._lose("free-form", place, schema, _FREE_FORM)
             return _Part([self._text(schema)], codecs.JsonText(), description, True)
         branches = [self._branch(self._fitted(variant, place), place) for variant in variants]
-        codec = union_codec(branches, table, self._defs, self._grammar.all_required)
+        codec = union_codec(branches, self._grammar.all_required)
         if codec is None:
             del self._losses[losses:]
             detail = "a union whose branches would look alike is written as JSON text"
@@ -98,7 +97,7 @@ class Writer:
     def _fitted(self, variant: Variant, place: _Place) -> Variant:
         """As text, if it would not fit here. Each re-encoding is recorded."""
         schema = variant.schema
-        if variant.form == "scalar" or self._def_key(variant, place) in self._names:
+        if variant.form == "scalar" or self._written(variant, place):
             return variant
         if variant.form == "text":
             is_spelled_out = variant.name is None or variant.name in self._layout.spelled_out
@@ -128,32 +127,41 @@ class Writer:
 
     def _branch(self, variant: Variant, place: _Place) -> Branch:
         if variant.type == "null":
-            return Branch(variant, {"type": "null"}, SAME)
-        if (key := self._def_key(variant, place)) is None:
+            schema, codec = {"type": "null"}, SAME
+        elif self._is_shared(variant):
+            shared = self._written(variant, place) or self._share(variant, place)
+            self._deepest = max(self._deepest, place.depth + shared.height)
+            schema, codec = self._sharing.reference(shared)
+        else:
             schema, codec = self._inline(variant, place)
-            return Branch(variant, labelled(schema, variant.label), codec)
-        if key not in self._names:
-            name = str(variant.name)
-            while name in self._defs:
-                name = f"{name}_{len(self._defs)}"
-            self._names[key], self._defs[name] = name, {}
-            self._budget.spend_names([name])
-            schema, self._codecs[name] = self._inline(variant, place)
-            self._defs[name] = schema
-        name = self._names[key]
-        return Branch(variant, {"$ref": DEFS_PREFIX + name}, codecs.Named(name, self._codecs))
+            labelled(schema, variant.label)
+        return Branch(variant, schema, codec, self._sharing.schemas, self._fields_of)
 
-    def _def_key(self, variant: Variant, place: _Place) -> _DefKey | None:
-        """A shared schema is written once per depth, so that its depth is counted truly."""
-        if not self._grammar.references or variant.name is None or variant.form == "text":
-            return None
+    def _is_shared(self, variant: Variant) -> bool:
+        if not self._grammar.references or not variant.address or variant.form == "text":
+            return False
         if variant.form == "scalar":
-            is_long = len(variant.schema.get("enum", ())) > _SHARED_ENUM
-            return (variant.address, 0) if is_long else None
-        if variant.name not in self._layout.shared:
+            # Each copy of an enum counts against the limit on values.
+            return len(variant.schema.get("enum", ())) > self._grammar.max_enum_values / 20
+        return any(name in self._layout.shared for name in variant.through)
+
+    def _written(self, variant: Variant, place: _Place) -> Shared | None:
+        """What is under `$defs` already, and can stand here."""
+        if not self._is_shared(variant):
             return None
-        depth = 0 if variant.name in self._layout.recursive else place.depth
-        return variant.address, depth
+        if variant.address in place.around and not self._grammar.recursion:
+            return None
+        has_no_depth = any(name in self._layout.recursive for name in variant.through)
+        return self._sharing.find(variant.address, None if has_no_depth else place.depth)
+
+    def _share(self, variant: Variant, place: _Place) -> Shared:
+        sharing, outer = self._sharing, self._deepest
+        shared = sharing.add(variant.address, place.depth)
+        self._budget.spend_names([shared.name])
+        self._deepest = place.depth
+        sharing.schemas[shared.name], sharing.codecs[shared.name] = self._inline(variant, place)
+        shared.height, self._deepest = self._deepest - place.depth, outer
+        return shared
 
     def _inline(self, variant: Variant, place: _Place) -> tuple[JsonObject, Codec]:
         if variant.form == "scalar":

@@ -113,7 +113,7 @@ TARGETS = (
     # Tools that do not fit as strict keep the dialect, so a call decodes alike in any selection.
     _target(
         name="anthropic-strict",
-        dialect=strict_dialect(Grammar(keeps=_keeps, all_required=False)),
+        dialect=strict_dialect(Grammar(keeps=_keeps, all_required=False, references=True)),
         envelope=_strict_envelope,
         strict=True,
         strict_ones=_strict_ones,

@@ -36,6 +36,7 @@ _PLAIN = partial(write_for_chat, takes_pattern=takes_pattern)
 _GRAMMAR = Grammar(
     keeps=_keeps,
     references=True,
+    recursion=True,
     max_depth=10,
     max_properties=5_000,
     max_enum_values=1_000,
