@@ -1,4 +1,4 @@
-"""The conformance cases of corpora/cases, against our own converter."""
+"""The conformance cases of corpora/cases: that they are sound, and that our converter passes."""
 
 import json
 from email.parser import BytesParser
@@ -9,11 +9,16 @@ import pytest
 
 import pytest_toolspec
 from pytest_toolspec import CallRefused, load
+from pytest_toolspec.fuzz.backend import Decoder
 from tests.support import ROOT
 
+FOLDER = ROOT / "corpora" / "cases"
+FILES = {file.name: json.loads(file.read_bytes()) for file in sorted(FOLDER.glob("*.json"))}
+SCHEMA = FILES.pop("schema.json")
+EVERY_CASE = [case for entries in FILES.values() for case in entries]
 
-def cases(file, having):
-    entries = json.loads((ROOT / "corpora" / "cases" / file).read_text(encoding="utf-8"))
+
+def cases(having, entries=EVERY_CASE):
     return [pytest.param(case, id=case["id"]) for case in entries if having in case]
 
 
@@ -54,7 +59,7 @@ def assert_built(request, expected):
         assert request.content == b""
 
 
-@pytest.mark.parametrize("case", cases("field.json", "calls"))
+@pytest.mark.parametrize("case", cases("calls"))
 def test_calls(case, tmp_path):
     tools = tools_of(case, tmp_path)
     for call in case["calls"]:
@@ -67,7 +72,7 @@ def test_calls(case, tmp_path):
             assert_built(tools.request(*arguments), call["request"])
 
 
-@pytest.mark.parametrize("case", cases("styles.json", "calls"))
+@pytest.mark.parametrize("case", cases("calls", FILES["styles.json"]))
 def test_styles(case, tmp_path):
     for call in case["calls"]:
         request = tools_of(case, tmp_path).request(call["tool"], call["arguments"])
@@ -75,7 +80,7 @@ def test_styles(case, tmp_path):
         assert_built(request, call["request"])
 
 
-@pytest.mark.parametrize("case", cases("field.json", "schemas"))
+@pytest.mark.parametrize("case", cases("schemas"))
 def test_schemas(case, tmp_path):
     definitions = {each["name"]: each for each in tools_of(case, tmp_path).definitions("anthropic")}
     for expected in case["schemas"]:
@@ -86,10 +91,50 @@ def test_schemas(case, tmp_path):
         assert [text for text in expected["lacks"] if text in json.dumps(definition)] == []
 
 
-@pytest.mark.parametrize("case", cases("field.json", "findings"))
+@pytest.mark.parametrize("case", cases("findings"))
 def test_findings(case, tmp_path):
     findings = pytest_toolspec.check(tools_of(case, tmp_path))
     found = [{"check": f.check, "severity": f.severity, "operation": f.operation} for f in findings]
 
     assert [finding for finding in case["findings"] if finding not in found] == []
     assert case["findings"] or [f for f in findings if f.severity == "error"] == []
+
+
+def test_every_file_keeps_to_the_schema():
+    jsonschema.Draft202012Validator.check_schema(SCHEMA)
+    is_valid = jsonschema.Draft202012Validator(SCHEMA).is_valid
+
+    assert [case["id"] for case in EVERY_CASE if not is_valid([case])] == []
+    assert len({case["id"] for case in EVERY_CASE}) == len(EVERY_CASE)
+
+
+@pytest.mark.parametrize(
+    "change", [{"refused": ""}, {"aera": "casting"}, {"required": "some"}, {"arguments": []}]
+)
+def test_the_schema_rejects_a_miswritten_call(change):
+    case = FILES["styles.json"][0]
+    miswritten = case | {"calls": [case["calls"][0] | change]}
+
+    assert not jsonschema.Draft202012Validator(SCHEMA).is_valid([miswritten])
+
+
+def test_every_expected_request_is_valid_by_its_spec(tmp_path):
+    """The decoder shares nothing with the request builder, so it is a second opinion."""
+    problems = {}
+    for case in EVERY_CASE:
+        for call in (each for each in case.get("calls", ()) if "request" in each):
+            tools = tools_of(case, tmp_path)
+            tool = tools[call["tool"]]
+            request = tools.request(tool.name, call["arguments"], case.get("credentials"))
+            decoder = Decoder(tools.spec, tool.operation)
+            problems[case["id"], str(call)] = decoder.decode(request, tool.servers[0]).problems
+
+    assert {call: found for call, found in problems.items() if found} == {}
+
+
+def test_an_exact_request_is_required_only_of_a_call_that_needs_no_repair():
+    for case in EVERY_CASE:
+        for call in (each for each in case.get("calls", ()) if each.get("required") == "all"):
+            tools = load(case["spec"], **case.get("options", {}))
+
+            assert tools.cast(call["tool"], call["arguments"]).repairs == (), case["id"]

@@ -45,7 +45,8 @@ def open_converter(subject: Subject, plan: Plan) -> Suite:
     is_chosen = "targets" in plan.overrides or settings.targets != Settings().targets
     targets = settings.targets if is_chosen else (conversion.target,)
     review = conversion.review(targets)
-    cases = [Case(None, "converter-load", Observed), *_static(None, review.checks, review.overall)]
+    cases = [Case(None, "converter-load", partial(_loaded, conversion))]
+    cases += _static(None, review.checks, review.overall)
     examiner, tools = _Examiner(conversion, plan), []
     for offer, reviewed in zip(conversion.wanted_offers, review.tools, strict=True):
         cases += examiner.cases(offer, reviewed)
@@ -53,6 +54,13 @@ def open_converter(subject: Subject, plan: Plan) -> Suite:
     cases += examiner.absences({tool.name for tool in tools})
     notes = ["It was not compared with the base: only our own tools are."] * bool(settings.base)
     return Suite(replace(record, tools=tuple(tools), target=targets[0], notes=tuple(notes)), cases)
+
+
+def _loaded(conversion: Conversion) -> Observed:
+    if conversion.tools or not conversion.matching.doubts:
+        return Observed()
+    reason = "none of its tools could be matched to an operation, so nothing was graded"
+    return Observed(outcome="failed", reason=f"{reason}; the adapter can say it with operation()")
 
 
 def _record(conversion: Conversion, offer: Offer, label: str, whole: bool) -> ToolRecord:

@@ -101,10 +101,14 @@ def test_the_quick_way_carries_only_what_a_connection_would():
 
 
 def test_raising_the_apis_own_error_is_no_crash():
-    with converted(calling(by_urllib), one_operation()) as conversion:
+    def call(api):
+        httpx.get(api.server, verify=False).raise_for_status()
+
+    with converted(calling(call), one_operation()) as conversion:
         made = conversion.driver.call("act", "{}", lambda request: httpx.Response(503))
 
-    assert (len(made.requests), made.reply) == (1, "HTTP Error 503: Service Unavailable")
+    assert len(made.requests) == 1
+    assert f"'503 Service Unavailable' for url '{SERVER}'" in made.reply
 
 
 def test_the_adapter_and_its_definitions_may_be_async():
