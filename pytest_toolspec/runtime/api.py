@@ -1,5 +1,6 @@
 """An API that tools call: its credentials, and a call to it as a job."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, partial
@@ -11,6 +12,7 @@ from pytest_toolspec.calls.casting import Call
 from pytest_toolspec.calls.request import WireRequest, build_request
 from pytest_toolspec.calls.security import Credentials
 from pytest_toolspec.errors import CallRefused, Fault
+from pytest_toolspec.runtime.masking import DISTINCTIVE
 from pytest_toolspec.runtime.results import Job
 from pytest_toolspec.runtime.transfer import Client, Transfer, default_client
 from pytest_toolspec.tools.credentials import classify
@@ -34,19 +36,18 @@ class Api:
         self._headers = {} if headers is None else headers
         self._server = server
         self._client = client
-        declared = {each.name.lower() for tool in toolset for each in tool.all_credentials}
-        self._is_secret = lru_cache(lambda name: name.lower() in declared or _sounds_secret(name))
-        fixed = (
-            (argument.wire_name, argument.value)
+        self._declared = {each.name.lower() for tool in toolset for each in tool.all_credentials}
+        self._fixed_secrets = {
+            argument.value
             for tool in toolset
             for argument in tool.arguments
             if argument.supplier == "fixed" and isinstance(argument.value, str)
-        )
-        self._fixed_secrets = {value for name, value in fixed if classify(name, {})}
-        servers = [server] if server else {url for tool in toolset for url in tool.servers}
-        for url in servers:
+            if classify(argument.wire_name, {})
+            and self._is_secret(argument.wire_name, argument.value)
+        }
+        for url in [server] if server else {url for tool in toolset for url in tool.servers}:
             self._fixed_secrets |= {*re.findall(r"^\w+://([^/@]+)@", url)}
-            self._fixed_secrets |= {*self._secrets_among(parse_qsl(url.partition("?")[2]))}
+            self._fixed_secrets |= {*self._secrets_among(_query(url))}
         given = (credentials, headers, client)
         self.has_secrets = bool(self._fixed_secrets) or any(each is not None for each in given)
 
@@ -77,9 +78,7 @@ class Api:
         if not request.url.host:
             problem = "The API has no server. Only the application can set one, with server=."
             raise CallRefused(call.tool.name, [Fault("", problem)])
-        # What the model wrote is no secret, even under a name like `page_token`.
-        own = {argument.wire_name.lower() for argument in call.tool.offered}
-        transfer = Transfer(client, request, self.secrets, partial(self._secrets_sent, own))
+        transfer = Transfer(client, request, self.secrets, partial(self._secrets_added, wire))
 
         def identity() -> object:
             # What `auth` will add cannot be seen before the request is sent.
@@ -87,25 +86,37 @@ class Api:
 
         return Job(transfer.attempt, identity)
 
-    def _secrets_sent(self, own: set[str], request: httpx.Request) -> Iterator[str]:
-        query = parse_qsl(request.url.query.decode()) if request.url.query else []
-        return self._secrets_among([*request.headers.multi_items(), *query], own)
+    def _secrets_added(self, wire: WireRequest, sent: httpx.Request) -> Iterator[str]:
+        """The client's own. What the model wrote is no secret, even if called `page_token`."""
+        own = {(name.lower(), value) for name, value in wire.headers if name != "Authorization"}
+        pairs = [pair for pair in sent.headers.multi_items() if pair not in own]
+        if (query := sent.url.query.decode()) != wire.url.partition("?")[2]:
+            pairs += set(parse_qsl(query)).difference(_query(wire.url))
+        return self._secrets_among(pairs)
 
-    def _secrets_among(
-        self, pairs: Iterable[tuple[str, str]], ordinary: Iterable[str] = ()
-    ) -> Iterator[str]:
+    def _secrets_among(self, pairs: Iterable[tuple[str, str]]) -> Iterator[str]:
         for name, value in pairs:
             if name.lower() == "cookie":
                 for key, _, text in (part.strip().partition("=") for part in value.split(";")):
-                    is_secret = self._is_secret(key) or len(text) >= _SHORTEST_SESSION
-                    if is_secret and key.lower() not in ordinary:
+                    if self._is_secret(key, text) or len(text) >= _SHORTEST_SESSION:
                         yield text
-            elif name.lower().partition("[")[0] not in ordinary and self._is_secret(name):
+            elif self._is_secret(name, str(value)):
                 yield str(value)
 
+    def _is_secret(self, name: str, value: str) -> bool:
+        return name.lower() in self._declared or len(value) >= _shortest_secret(name)
 
-def _sounds_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.match(name) or classify(name, {}))
+
+@lru_cache(maxsize=1024)
+def _shortest_secret(name: str) -> float:
+    """Under a doubtful name, a short value is a setting, as in `X-Auth-Required: true`."""
+    if (certainty := classify(name, {})) == "credential":
+        return 1
+    return DISTINCTIVE if certainty or _SECRET_NAME.match(name) else math.inf
+
+
+def _query(url: str) -> list[tuple[str, str]]:
+    return parse_qsl(url.partition("?")[2])
 
 
 def _request(wire: WireRequest, client: Client) -> httpx.Request:

@@ -35,8 +35,8 @@ from pytest_toolspec.toolset import Toolset
 from pytest_toolspec.values import Json, JsonObject
 
 F = TypeVar("F", bound=Function)
-Calls = Iterable[tuple[str, Json] | tuple[str | None, str, Json]]
-"""Each is `(name, arguments)` or `(id, name, arguments)`."""
+Calls = Iterable[Any]
+"""Each is `(name, arguments)`, `(id, name, arguments)`, or a tool call as the provider sent it."""
 
 
 class _Unsaid(str):
@@ -210,5 +210,12 @@ class Engine:
 
     def _batch(self, calls: Calls, limit: int) -> Batch:
         require_limit(limit)
-        asked = [ToolCall(*call) if len(call) == 3 else ToolCall(None, *call) for call in calls]
+        asked = [each for call in calls for each in self._asked(call)]
         return partial(run_batch, self._execute, asked, limit)
+
+    def _asked(self, call: Json) -> list[ToolCall]:
+        if isinstance(call, tuple | list) and len(call) in (2, 3):
+            return [ToolCall(*call) if len(call) == 3 else ToolCall(None, *call)]
+        if not (found := self.calls(call)):
+            raise TypeError(f"expected (name, arguments) or a tool call of {self.target}")
+        return found

@@ -19,7 +19,7 @@ from pytest_toolspec.runtime.waiting import Mode
 from pytest_toolspec.schemas import HOLDERS, walk
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset, load
-from pytest_toolspec.values import JsonObject, copy_json, path_text
+from pytest_toolspec.values import JsonObject, compact, copy_json, path_text
 
 Function = Callable[..., Any]
 Binder = Callable[[JsonObject], Callable[[], Any]]
@@ -200,7 +200,7 @@ def _signature(
         schema["properties"][key].setdefault("description", notes[key])
 
     def bind(values: JsonObject) -> Callable[[], Any]:
-        typed = model.model_validate(values)
+        typed = model.model_validate_json(compact(values))
         given = [(each, getattr(typed, key)) for key, each in parameters.items()]
         by_place = [value for each, value in given if each.kind is each.POSITIONAL_ONLY]
         by_name = {each.name: value for each, value in given[len(by_place) :]}

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from pytest_toolspec.values import Json, compact
 
 MASK = "[secret]"
-_DISTINCTIVE = 8
+DISTINCTIVE = 8
 """A shorter secret is masked only as a whole word, or it would eat into ordinary text."""
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]+')
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|api-?key|key|oauth|ssws) +(.+)")
@@ -64,9 +64,9 @@ def _parts(secret: str) -> set[str]:
     user, colon, password = secret.partition(":")
     if colon:
         # Some APIs take the key as the user name, with an empty password or a filler.
-        has_filler = not password or (len(password) == 1 and len(user) >= _DISTINCTIVE)
+        has_filler = not password or (len(password) == 1 and len(user) >= DISTINCTIVE)
         parts.add(user if has_filler else password)
-        if len(user) >= 3 * _DISTINCTIVE and "@" not in user:
+        if len(user) >= 3 * DISTINCTIVE and "@" not in user:
             parts.add(user)
     return parts - {""}
 
@@ -77,16 +77,16 @@ def _forms(secret: str) -> Iterator[str]:
     for encode in (base64.b64encode, base64.urlsafe_b64encode) if len(data) > 3 else ():
         yield encode(data).decode()
         # Inside a longer text it may start at any of three offsets, and shares its end characters.
-        for offset in range(3) if len(data) >= _DISTINCTIVE else ():
+        for offset in range(3) if len(data) >= DISTINCTIVE else ():
             start, end = -(-offset * 4 // 3), (offset + len(data)) * 4 // 3
             yield encode(bytes(offset) + data).decode()[start:end]
-    if len(data) >= _DISTINCTIVE:
+    if len(data) >= DISTINCTIVE:
         yield from (data.hex(), data.hex().upper())
 
 
 def _spellings(form: str) -> str:
     pattern = "".join(c if c.isascii() and c.isalnum() else _escapes(c) for c in form)
-    if len(form) >= _DISTINCTIVE:
+    if len(form) >= DISTINCTIVE:
         return pattern
     return rf"(?:(?<![^\W_])|(?<=%[0-9A-Fa-f]{{2}})){pattern}(?![^\W_])"
 

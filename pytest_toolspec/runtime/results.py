@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
+from pytest_toolspec.model_json import SpelledFloat
 from pytest_toolspec.runtime.waiting import Mode
 from pytest_toolspec.values import Json
 
@@ -42,7 +43,7 @@ class Result:
     def data(self) -> Json:
         """The body as a JSON value, or as text if it is not JSON."""
         try:
-            return json.loads(self.body)
+            return json.loads(self.body, parse_float=SpelledFloat.of)
         except (ValueError, RecursionError):
             return self.body
 

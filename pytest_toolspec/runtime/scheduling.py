@@ -10,7 +10,7 @@ import anyio
 from pytest_toolspec.providers.targets import ToolCall
 from pytest_toolspec.runtime.checkpoints import Checkpoints, Key
 from pytest_toolspec.runtime.executor import Executor
-from pytest_toolspec.runtime.masking import mask_of
+from pytest_toolspec.runtime.masking import MASK, mask_of
 from pytest_toolspec.runtime.plans import INPUT, Plan, PlanError, PlanResult, Ref, Step, filled
 from pytest_toolspec.runtime.policies import Action
 from pytest_toolspec.runtime.results import Outcome, Result
@@ -117,7 +117,7 @@ class PlanRun:
         try:
             call = ToolCall(None, step.tool, filled(step.arguments, self._resolve))
         except LookupError as error:
-            content = f"The call to {step.tool} was not sent: there is no {error.args[0]}."
+            content = f"The call to {step.tool} was not sent: {error}."
             return Result(name=step.tool, content=content, error="refused")
         store = self._checkpoints
         once = partial(_once, store, key) if store and not self._is_idempotent(step) else None
@@ -140,7 +140,9 @@ class PlanRun:
             for key in ref.keys:
                 value = (None if isinstance(value, str) else value)[key]  # type: ignore[index]
         except (LookupError, TypeError):
-            raise LookupError(ref) from None
+            raise LookupError(f"there is no {ref}") from None
+        if ref.step != INPUT and MASK in compact(value):
+            raise LookupError(f"{ref} held a credential, which is masked")
         return value
 
 

@@ -37,6 +37,13 @@ def test_results_keep_the_order_of_the_calls():
     assert engine.batch([]) == []
 
 
+def test_a_batch_takes_the_providers_own_calls():
+    call = {"type": "tool_use", "id": "u1", "name": "listOrders", "input": {}}
+    assert [(r.id, r.ok) for r in Mock().engine("anthropic").batch([call])] == [("u1", True)]
+    with pytest.raises(TypeError, match="or a tool call of openai"):
+        Mock().engine().batch([call])
+
+
 def test_as_many_run_at_once_as_the_limit_and_no_more(events):
     engine, together = Engine(None), threading.Barrier(50)
     engine.tool(lambda: together.wait(60), name="meet")

@@ -8,9 +8,10 @@ from urllib.parse import quote, quote_plus
 import httpx
 import pytest
 
+from pytest_toolspec import load
 from pytest_toolspec.runtime import Engine, Policy
 from tests.runtime.shop import KEY, SCHEMES, Mock, shop
-from tests.support import SERVER
+from tests.support import SERVER, one_operation, parameter
 
 TOKEN = "tok-9f8e7d6c5b4a"
 
@@ -101,9 +102,21 @@ def test_the_clients_own_credentials_are_masked(options):
     assert b64(f"ann:{TOKEN}") not in result.content
 
 
+def test_a_secret_in_the_servers_url_or_a_fixed_argument_is_masked():
+    tools = load(
+        one_operation(parameter("api_key"), parameter("sort_key")),
+        fixed={"api_key": KEY, "sort_key": "created_at"},
+    )
+    mock = Mock([KEY, TOKEN, "hunter22", "created_at"])
+    server = f"https://ann:hunter22@shop.test/?token={TOKEN}"
+    result = Engine(tools, server=server, client=mock.client()).execute("act")
+    assert result.data == [*["[secret]"] * 3, "created_at"]
+
+
 def test_what_is_no_credential_is_left_alone():
     headers = {"X-Tenant": "acme-corp", "Idempotency-Key": "first-try", "Cookie": "lang=en"}
-    engine = Mock(["acme-corp", "first-try", "en", "page-two"]).engine(headers=headers)
+    headers["X-Use-Session"] = "true"
+    engine = Mock(["acme-corp", "first-try", "en", "page-two", True]).engine(headers=headers)
     assert "[secret]" not in engine.execute("listOrders", {"page_token": "page-two"}).content
 
 

@@ -61,6 +61,15 @@ def test_dependants_of_a_failed_step_are_skipped_and_the_rest_run():
     assert (done.ok, len(mock.requests)) == (False, 1)
 
 
+def test_a_value_is_passed_on_as_it_was_or_not_at_all():
+    mock = Mock(httpx.Response(200, text='{"version": 1.10, "echo": "the-secret-key"}'), {})
+    steps = {key: Step("listOrders", {"q": Ref("first", key)}) for key in ("version", "echo")}
+    engine = mock.engine(credentials={"Header": "the-secret-key"})
+    done = engine.run_plan(Plan({"first": Step("listOrders"), **steps}))
+    assert [request.url.query for request in mock.requests] == [b"", b"q=1.10"]
+    assert "first.echo held a credential" in done.steps["echo"].content
+
+
 def test_a_fallback_stands_in_for_its_step():
     fallback = Step("getOrder", {"id": 2}, fallback=Step("getOrder", {"id": 3}))
     steps = {
@@ -130,7 +139,7 @@ def test_a_plan_is_one_tool_whose_steps_keep_their_policies(execute):
 
 def test_a_finished_run_is_not_repeated_and_its_file_holds_no_credential(tmp_path):
     path, key = tmp_path / "runs.db", "the-secret-key"
-    mock = Mock({"lines": [key]})
+    mock = Mock({**OLD, "echo": key})
     engine = mock.engine(credentials={"Header": key})
     first, again, _ = (
         engine.run_plan(REORDER, {"id": 7}, checkpoints=path, run_id=run) for run in "aab"

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_toolspec import SettingsError, Toolset, load
 from pytest_toolspec.runtime import Router
-from tests.support import document, parameter
+from tests.support import document, parameter, record, ref
 
 
 def toolset(*operations):
@@ -61,6 +61,27 @@ def names(tools, query, limit, **options):
 @pytest.mark.parametrize("tools", [CLINIC, Toolset.from_manifest(CLINIC.manifest("openai"))])
 def test_a_query_gets_its_tools_and_those_that_find_their_ids(tools, query, expected):
     assert sorted(names(tools, query, len(expected))) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        {"links": {"next": {"operationId": "page"}}},
+        {"content": {"application/json": {"schema": record(nurse_id="string")}}},
+        {"content": {"application/json": {"schema": record(rows={"items": ref("NurseDto")})}}},
+        {},
+    ],
+)
+def test_a_response_can_tell_which_tool_finds_an_id(response):
+    paths = {
+        "/status": {"get": {"operationId": "status"}},
+        "/duty": {"get": {"operationId": "duty", "responses": {"200": response}}},
+        "/page/{nurseId}": {
+            "post": {"operationId": "page", "parameters": [parameter("nurseId", location="path")]}
+        },
+    }
+    tools = load(document(paths, components={"schemas": {"NurseDto": record(id="string")}}))
+    assert names(tools, "page Ann", 2) == ["page", "duty" if response else "status"]
 
 
 CHINESE = toolset(

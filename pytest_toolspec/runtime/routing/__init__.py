@@ -31,7 +31,7 @@ class Router:
         self._toolset = toolset
         self._tools = list(toolset)
         self._keywords = Keywords(self._tools)
-        self._links = Links(self._tools)
+        self._links = Links(self._tools, toolset.spec)
         self._priors = list(map(_prior, self._tools))
         self._embeddings = _embeddings(self._tools, semantic) if semantic else None
 

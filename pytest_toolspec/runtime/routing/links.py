@@ -1,15 +1,14 @@
-"""Which tool finds the id that another needs.
-
-Only paths, names and descriptions are read, so a manifest is routed as well as its spec.
-"""
+"""Which tool finds the id that another needs."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from pytest_toolspec.runtime.routing.keywords import argument_words, details, fields_of, summary
+from pytest_toolspec.runtime.routing.responses import kinds_returned, linked_from
 from pytest_toolspec.runtime.routing.words import tokens, words
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
+from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.model import SAFE_METHODS, Tool
 
 _IDS = frozenset(words("id ids uuid guid gid sid uri uris"))
@@ -26,20 +25,24 @@ def is_search(tool: Tool) -> bool:
 
 
 class Links:
-    def __init__(self, tools: Sequence[Tool]) -> None:
+    def __init__(self, tools: Sequence[Tool], spec: Spec | None) -> None:
         self._tools = tools
         self._by_shape: dict[str, list[int]] = defaultdict(list)
         self._by_kind: dict[str, Finders] = defaultdict(dict)
+        self._linked: dict[str | None, Finders] = defaultdict(dict)
         for index, tool in enumerate(tools):
+            for operation_id in linked_from(spec, tool):
+                self._linked[operation_id][index] = 1.0 if tool.method in SAFE_METHODS else 0.7
             if tool.method in SAFE_METHODS or (tool.method == "POST" and is_search(tool)):
                 self._by_shape[_shape(tool.path)].append(index)
-                for kind, certainty in _kinds_found(tool):
+                for kind, certainty in (*_kinds_found(tool), *kinds_returned(spec, tool)):
                     found = self._by_kind[kind]
                     found[index] = max(certainty, found.get(index, 0))
 
     def needs(self, index: int) -> Iterator[Finders]:
         """For each id that a tool takes, the tools that find it."""
         tool = self._tools[index]
+        yield self._linked.get(tool.operation_id, {})
         required = {argument.wire_name for argument in tool.offered if argument.required}
         for name, schema in fields_of(tool).items():
             said = words(name)
