@@ -78,11 +78,15 @@ def fuzz(
         return Fuzzed(
             outcome="skipped", reason=reason or "no examples are asked for", findings=warnings
         )
-    exchanges = _exchanges(bench, Planner(bench, list(habits), Random(stream)), calls)
-    return _judged(bench, exchanges, len(calls), warnings)
+    return _judged(bench, exchanges(bench, calls, habits, stream), len(calls), warnings)
 
 
-def _exchanges(bench: Bench, planner: Planner, calls: list[JsonObject]) -> Iterator[Exchange]:
+def exchanges(
+    bench: Bench, calls: list[JsonObject], habits: Iterable[Habit], seed: str
+) -> Iterator[Exchange]:
+    """Makes each call as it is, and then varied by habits."""
+    planner = Planner(bench, list(habits), Random(seed))
+
     def made(plans: Iterable[Iterable[Trial]]) -> Iterator[Exchange]:
         for choices in plans:
             yield from islice(filter(None, map(bench.exchange, choices)), 1)
@@ -95,10 +99,10 @@ def _exchanges(bench: Bench, planner: Planner, calls: list[JsonObject]) -> Itera
 
 
 def _judged(
-    bench: Bench, exchanges: Iterable[Exchange], examples: int, warnings: list[Finding]
+    bench: Bench, made: Iterable[Exchange], examples: int, warnings: list[Finding]
 ) -> Fuzzed:
     calls, habits, distinct = 0, set(), Distinct()
-    for exchange in exchanges:
+    for exchange in made:
         calls += 1
         habits.update(exchange.trial.habits)
         for fault in faults(bench, exchange):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from pytest_toolspec.fuzz.contract import Keys
 from pytest_toolspec.fuzz.shapes import Shape
-from pytest_toolspec.values import Json, json_type
+from pytest_toolspec.values import Json, compact, json_type
 
 Reading: TypeAlias = Any
 
@@ -51,8 +51,11 @@ def json_or_text(text: str) -> Reading:
 
 
 def read_json(text: str | bytes) -> Json:
-    """Raises ValueError, also for NaN, which Python's parser would let through."""
-    return _JSON.decode(text if isinstance(text, str) else text.decode())
+    """Raises ValueError, also for NaN and lone surrogates, which Python would let through."""
+    value = _JSON.decode(text := text if isinstance(text, str) else text.decode())
+    if "\\u" in text:
+        compact(value).encode()
+    return value
 
 
 def _no_constant(word: str) -> Json:
