@@ -15,13 +15,16 @@ def capped(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     try:
-        return _capped_json(json.loads(text), limit, len(text))
-    except (ValueError, RecursionError):
+        shortened = _capped_json(json.loads(text), limit)
+    except RecursionError:
+        shortened = None
+    except ValueError:
         note = f"\n[cut from {len(text)} characters]"
         return text[: max(0, limit - len(note))] + note
+    return shortened or compact({"cut": [f"all {len(text)} characters"]})
 
 
-def _capped_json(value: Json, limit: int, size: int) -> str:
+def _capped_json(value: Json, limit: int) -> str | None:
     if len(whole := _written(value)) <= limit:
         return whole
 
@@ -38,7 +41,7 @@ def _capped_json(value: Json, limit: int, size: int) -> str:
         level *= 2
     levels = range(level // 2, level)
     level = levels.start + bisect_left(levels, True, key=lambda n: len(at(n)) > limit) - 1
-    return at(level) if level > 0 else compact({"cut": [f"all {size} characters"]})
+    return at(level) if level > 0 else None
 
 
 def _cut(value: Json, level: int, path: str, notes: dict[str, str]) -> Json:

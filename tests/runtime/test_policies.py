@@ -198,6 +198,12 @@ def test_text_and_errors_are_cut_too():
     assert json.loads(error.partition("\n")[2])["cut"] == ["$[*]: kept 32 of 500 characters"]
 
 
+@pytest.mark.parametrize("depth", [200, 100_000])
+def test_json_too_deep_to_cut_is_dropped_as_json(depth):
+    text = "[" * depth + "]" * depth
+    assert json.loads(capped(text, 100)) == {"cut": [f"all {len(text)} characters"]}
+
+
 JSON = st.recursive(
     st.none() | st.integers() | st.text(st.sampled_from('a"\\\n茶\ud83d'), max_size=150),
     lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=30), inner),
