@@ -63,6 +63,8 @@ class Obstacles:
             parts = texts[0].split("/") if parameter.multi_segment and texts else [",".join(texts)]
             if not _NO_SEGMENTS.isdisjoint(parts):
                 yield Obstacle(keys, "form", f"{brief(value)} is no path segment")
+        elif location == "querystring" and value == "":
+            yield Obstacle(keys, "form", "an empty query is the same as none")
         elif location == "header" or parameter.style == "cookie":
             breaker = ";" if location == "cookie" else "\n"
             if not all(_HEADER_TEXT.fullmatch(t) and breaker not in t for t in _texts(value)):

@@ -95,7 +95,7 @@ def _laid_out(tool: Tool, spec: Spec, call: JsonObject) -> JsonObject | None:
         unnamed = {name for name in body if FIELD + name not in names}
         for each in walk(schema, spec.defs) if unnamed else ():
             unnamed -= each.get("properties", {}).keys()
-        if unnamed:
+        if unnamed or any(FIELD + name not in names and name in names.values() for name in body):
             return None
         entries |= {FIELD + name: value for name, value in body.items()}
     spare = {key: key if name_of(key) in names.values() else name_of(key) for key in entries}

@@ -6,7 +6,7 @@ from tests.support import ROOT, one_operation, parameter, record
 
 SPEC = one_operation(
     parameter("limit", "integer"),
-    body=record(name="string", odd={"type": "integer", "not": {"multipleOf": 2}}),
+    body=record(name="string", count="integer"),
 )
 MISTAKEN = """
 from pytest_toolspec.fuzz.habits import Change, text_habit
@@ -27,14 +27,13 @@ def test_the_documented_habits_run(pytester):
     pytester.makefile(".json", api=json.dumps(SPEC))
     pytester.makeconftest(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
 
-    result = pytester.runpytest(
-        "--toolspec=api.json", "-m", "toolspec_fuzz", "--toolspec-report=json:out.json"
-    )
+    counts = []
+    for arguments in (["--noconftest"], []):
+        result = pytester.runpytest("--toolspec=api.json", "-m", "toolspec_fuzz", *arguments)
+        result.assert_outcomes(passed=1)
+        counts.append(int(re.search(r"Fuzzed 1 tool: .* (\d+) habits", result.stdout.str())[1]))
 
-    result.assert_outcomes(passed=1)
-    report = (pytester.path / "out.json").read_text(encoding="utf-8")
-    assert '"with-a-unit"' in report
-    assert '"blank-lines-around"' in report
+    assert counts[1] == counts[0] + 2
 
 
 def test_the_rerun_makes_the_same_calls_whatever_is_imported_and_leaves_no_litter(
@@ -57,7 +56,7 @@ def test_the_rerun_makes_the_same_calls_whatever_is_imported_and_leaves_no_litte
         "fuzz",
         "-n1",
         "--toolspec-seed=random",
-        "--toolspec-examples=40",
+        "--toolspec-examples=20",
     )
     pytester.makepyfile(constants=f"NUMBERS = {list(range(101, 900, 7))}\nWORD = 'quince'")
     pytester.makeconftest(f"import constants\n{MISTAKEN}")

@@ -253,7 +253,7 @@ class Drawer:
                 if patterns:
                     yield matching(patterns[self._pick(len(patterns))], 1, 40, self._pick)
                 else:
-                    yield f"key{index or ''}"
+                    yield f"entry{index + 1}"
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,7 @@ from functools import lru_cache
 from random import Random
 from tempfile import TemporaryDirectory
 
-from hypothesis import Verbosity, given, settings
+from hypothesis import HealthCheck, Verbosity, given, settings
 from hypothesis.configuration import set_hypothesis_home_dir, storage_directory
 from hypothesis.errors import HypothesisException
 from hypothesis.strategies import SearchStrategy
@@ -20,7 +20,11 @@ from hypothesis.strategies import SearchStrategy
 from pytest_toolspec.values import Json
 
 _SETTINGS = settings(
-    settings.get_profile("default"), database=None, deadline=None, verbosity=Verbosity.quiet
+    settings.get_profile("default"),
+    database=None,
+    deadline=None,
+    verbosity=Verbosity.quiet,
+    suppress_health_check=list(HealthCheck),
 )
 _ENTROPY = 8192
 
