@@ -1,4 +1,7 @@
-"""The pytest plugin. It loads in every run, so all that has weight waits until a spec is named."""
+"""The pytest plugin. It loads in every run, so all that has weight waits until a spec is named.
+
+PYTEST_DONT_REWRITE: it holds no assertion, and may have been imported before pytest starts.
+"""
 
 import pytest
 

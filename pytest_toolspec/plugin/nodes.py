@@ -1,6 +1,7 @@
 """The collection tree: a node for each subject, under it one for each tool, and an item a check."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -91,8 +92,10 @@ def _wanted(subject: Subject, cases: Sequence[Case]) -> dict[str | None, list[Ca
         if ways & wanted:
             by_tool.setdefault(case.tool, []).append(case)
     for names in sorted(wanted - known):
-        alike = ("::".join(each) for each in sorted(known) if len(each) == len(names))
-        hint = suggestion("::".join(names), alike)
+        depth = int(names[:1] in known)
+        siblings = (each for each in sorted(known) if each[:depth] == names[:depth])
+        hint = suggestion(names[depth], (each[depth] for each in siblings if each[depth:]))
+        hint = hint or " Is it switched off, or unchanged from the base?"
         raise SettingsError(f"not found: {'::'.join([subject.label, *names])}.{hint}")
     return by_tool
 
@@ -127,10 +130,13 @@ class Check(pytest.Item):
         if result.findings:
             errors = any(finding.severity == Severity.ERROR for finding in result.findings)
             self.user_properties.append(("severity", "error" if errors else "warning"))
-        if result.outcome in FAILURES:
-            raise CheckFailed(failure_text(result, in_full=self.config.get_verbosity() > 0))
         if result.outcome == "known":
             pytest.xfail(one_line(result.reason))
+            # Reached only with --runxfail, which excuses nothing.
+            findings = result.findings + result.known
+            self.result = result = replace(result, outcome="failed", findings=findings, known=())
+        if result.outcome in FAILURES:
+            raise CheckFailed(failure_text(result, in_full=self.config.get_verbosity() > 0))
         if result.outcome == "skipped":
             pytest.skip(one_line(result.reason))
 

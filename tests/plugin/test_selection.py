@@ -115,6 +115,16 @@ def test_a_misspelt_node_id_is_a_usage_error(project, workers):
     result.stderr.fnmatch_lines(["*not found: openapi.json::listCat. Did you mean 'listCats'?"])
 
 
+@pytest.mark.parametrize(
+    ("check", "hint"), [("name-regexp", "Did you mean 'name-regex'*"), ("fuzz", "*switched off*")]
+)
+def test_a_check_that_is_not_there_is_a_usage_error(project, check, hint):
+    result = project.run(STATIC, f"openapi.json::listCats::{check}")
+
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines([f"*not found: openapi.json::listCats::{check}. {hint}"])
+
+
 def test_keywords_markers_and_deselect_choose_items(project):
     def chosen(*words):
         return project.items("--toolspec=openapi.json", "tests", *words)

@@ -95,6 +95,14 @@ def test_a_warning_fails_only_on_request(project):
     project.rerun(strict).assert_outcomes(failed=1)
 
 
+def test_runxfail_fails_what_the_baseline_excuses(project):
+    project.spec(named("dogs.list"))
+    words = ("--toolspec=openapi.json", STATIC, "--toolspec-baseline=known")
+
+    assert project.run(*words, "--toolspec-baseline-update").parseoutcomes()["xfailed"] == 1
+    assert project.run(*words, "--runxfail").parseoutcomes()["failed"] == 1
+
+
 def test_a_run_stopped_at_the_first_failure_says_so(project, workers):
     project.spec(named(*(f"bad.{index}" for index in range(30))))
 
