@@ -167,7 +167,7 @@ class Specimens(Acceptance):
             n for name in wanted for n in schema.get("dependentRequired", {}).get(name, ())
         ]
         names = dict.fromkeys([*schema.get("required", ()), *dependents])
-        base = {name: value for name in names for value in self.plainest(member(schema, name))}
+        base = {name: value for name in names for value in self._filled(member(schema, name))}
         yield (base := self.grown(schema, base, schema.get("minProperties", 0)))
         if len(base) < len(names):
             return
@@ -179,6 +179,19 @@ class Specimens(Acceptance):
                 self.table.target(child)
             ) not in self._open and "properties" not in self.table.target(child):
                 yield from (base | {name: value} for value in self.values(child))
+
+    def _filled(self, schema: JsonObject, depth: int = 3) -> list[Json]:
+        """The plainest value, unless that is `{}`, which a query or a form cannot carry."""
+        if (plainest := self.plainest(schema)) != [{}] or not depth:
+            return plainest
+        made = (
+            {name: value}
+            for plain in self.alternatives(schema)
+            for name in plain.get("properties") or islice(self.undeclared_names(plain), 1)
+            for value in self._filled(member(plain, name), depth - 1)
+            if value != {}
+        )
+        return list(islice((each for each in made if self.accepts(schema, each)), 1)) or plainest
 
     def _rich(self, schema: JsonObject, kind: str, depth: int) -> Iterator[Json]:
         if kind == "object":

@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from tests.plugin.conftest import Project, project, workers
+from tests.plugin.conftest import Project, module_keeper, project, workers
 
-__all__ = ["project", "workers"]
+__all__ = ["module_keeper", "project", "workers"]
 
 
 class Repository(Project):
@@ -31,14 +31,14 @@ class Repository(Project):
 
 
 @pytest.fixture
-def repo(project, monkeypatch):
+def repo(project, module_keeper, monkeypatch):
     for name in [name for name in os.environ if name.startswith("GIT_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.test")
-    repository = Repository(project.pytester)
+    repository = Repository(project.pytester, module_keeper)
     repository.git("init", "--initial-branch=main", "--template=")
     repository.write(".git/info/exclude", "report.json\n.pytest_cache\n.hypothesis\n")
     return repository

@@ -119,6 +119,14 @@ def test_a_flat_body_names_its_fields_as_the_model_does():
     assert subjects(old, new, body="flat") == ["a required", "b maximum 1"]
 
 
+def test_a_witness_fills_the_objects_that_a_form_could_not_carry_empty():
+    def form(*required):
+        body = record(["profile", *required], profile=record(links=PAIR), note="string")
+        return one_operation(body=body, media_type="application/x-www-form-urlencoded")
+
+    assert subjects(form(), form("note")) == ["body.note required"]
+
+
 def test_a_witness_that_only_a_repair_lets_through_says_so():
     [finding] = breaks_between(load(with_body(WHOLE)), load(with_body(TEXT)))
 
