@@ -3,12 +3,16 @@
     python benchmarks/engine.py
 
 Both send through a transport that answers at once, so the difference is the engine's own work.
+In the last two cases a blocking client needs threads, so bare httpx is given them too.
 """
 
 import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import anyio
 import httpx
 
 from pytest_toolspec import load
@@ -72,6 +76,9 @@ def main():
     client, aclient = httpx.Client(transport=TRANSPORT), httpx.AsyncClient(transport=TRANSPORT)
     bare = repeated(lambda: client.post(**REQUEST).text)
     abare = awaited(lambda: aclient.post(**REQUEST))
+    post = partial(client.post, **REQUEST)
+    threaded = awaited(lambda: anyio.to_thread.run_sync(post))
+    pool = ThreadPoolExecutor(10)
     plain, strict = engine_on(client), engine_on(client, "openai-strict")
     policies = {"timeout": 10, "retries": 2, "rate_limit": (10**6, 1), "guard": lambda call: True}
     limited, native = engine_on(client, **policies), engine_on(aclient)
@@ -80,8 +87,11 @@ def main():
         "execute, strict dialect": (bare, repeated(lambda: strict.execute(*CALL))),
         "execute, four policies": (bare, repeated(lambda: limited.execute(*CALL))),
         "aexecute, async client": (abare, awaited(lambda: native.aexecute(*CALL))),
-        "aexecute, blocking client": (bare, awaited(lambda: plain.aexecute(*CALL))),
-        "batch": (bare, lambda: plain.batch([CALL] * CALLS)),
+        "aexecute, blocking client": (threaded, awaited(lambda: plain.aexecute(*CALL))),
+        "batch": (
+            lambda: list(pool.map(lambda _: post(), range(CALLS))),
+            lambda: plain.batch([CALL] * CALLS),
+        ),
     }
     print(f"{'CPU ms per call (best)':28}{'httpx':>8}{'engine':>8}{'added':>8}")
     for name, pair in cases.items():

@@ -10,17 +10,22 @@ from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from contextvars import copy_context
 from functools import cache, partial
+from queue import SimpleQueue
 from typing import Any, Protocol, TypeVar
 
 import anyio
 from anyio.lowlevel import RunVar
 
 T = TypeVar("T")
+_Inbox = SimpleQueue[Callable[[], None]]
 
 THREADS = 100
 """Blocking calls that one event loop has under way at once."""
 _LOOP_THREAD = "toolspec-loop"
 _thread_slots: RunVar[anyio.CapacityLimiter] = RunVar("toolspec-threads")
+_idle_workers: list[_Inbox] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_workers.clear)
 
 
 class Mode(Protocol):
@@ -106,8 +111,20 @@ def _within(timeout: float | None, function: Callable[[], T]) -> T:
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    try:
+        inbox = _idle_workers.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        # Not a ThreadPoolExecutor's: a hung one would keep the process from ending.
+        threading.Thread(target=_work, args=(inbox,), daemon=True).start()
+    inbox.put(partial(copy_context().run, run))
     return future.result(timeout)
+
+
+def _work(inbox: _Inbox) -> None:
+    while True:
+        inbox.get()()
+        _idle_workers.append(inbox)
 
 
 _starting = threading.Lock()
