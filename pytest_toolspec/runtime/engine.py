@@ -23,12 +23,13 @@ from pytest_toolspec.runtime.batches import (
 )
 from pytest_toolspec.runtime.checkpoints import Checkpoints
 from pytest_toolspec.runtime.executor import Executor
-from pytest_toolspec.runtime.functions import Function, Offer, offered
+from pytest_toolspec.runtime.functions import Offer, offered
 from pytest_toolspec.runtime.messages import plain
 from pytest_toolspec.runtime.plans import Plan, PlanResult
 from pytest_toolspec.runtime.policies import Policy
 from pytest_toolspec.runtime.results import Outcome, Result
 from pytest_toolspec.runtime.scheduling import PlanRun, as_outcome, require_runnable
+from pytest_toolspec.runtime.signatures import Function
 from pytest_toolspec.runtime.transfer import Client
 from pytest_toolspec.runtime.waiting import AWAITING, BLOCKING, finish, wait_for
 from pytest_toolspec.toolset import Toolset

@@ -4,25 +4,22 @@ import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields
 from functools import partial
-from types import ModuleType, SimpleNamespace
-from typing import Annotated, Any, get_type_hints
+from types import ModuleType
+from typing import Any
 
 import docstring_parser
 import pydantic
-from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
 from pytest_toolspec.calls.casting import Call
 from pytest_toolspec.errors import CallRefused, Fault, SettingsError
 from pytest_toolspec.runtime.results import Job, Outcome, described
+from pytest_toolspec.runtime.signatures import Binder, Function, innermost, read_signature
 from pytest_toolspec.runtime.waiting import Mode
 from pytest_toolspec.schemas import HOLDERS, walk
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset, load
-from pytest_toolspec.values import JsonObject, compact, copy_json, path_text
-
-Function = Callable[..., Any]
-Binder = Callable[[JsonObject], Callable[[], Any]]
+from pytest_toolspec.values import JsonObject, copy_json, path_text
 
 _SAYS_ARGUMENTS = HOLDERS - {"$defs"} | {"$ref", "required"}
 
@@ -108,7 +105,7 @@ def offered(*offers: Offer) -> Toolset:
             raise SettingsError(f"{offer.function!r} has no name of its own; give it one")
         if f"/{name}" in paths:
             raise SettingsError(f"two functions are called {name!r}")
-        docstring = docstring_parser.parse(inspect.getdoc(_innermost(offer.function)) or "")
+        docstring = docstring_parser.parse(inspect.getdoc(innermost(offer.function)) or "")
         schema, bind = _signature(offer, name, docstring)
         binders.append(bind)
         description = offer.description or (docstring.description or "").strip()
@@ -136,10 +133,6 @@ def offered(*offers: Offer) -> Toolset:
     return Toolset(tools, plain.settings, plain.spec)
 
 
-def _innermost(function: Function) -> Function:
-    return _innermost(function.func) if isinstance(function, partial) else function
-
-
 def _moved(schema: JsonObject, home: str) -> JsonObject:
     moved: JsonObject = {"type": "object", **copy_json(schema)}
     for node in walk(moved):
@@ -148,13 +141,6 @@ def _moved(schema: JsonObject, home: str) -> JsonObject:
             if str(holder.get(key)).startswith("#"):
                 holder[key] = home + holder[key][1:]
     return moved
-
-
-class _Untitled(GenerateJsonSchema):
-    """A title that repeats a name only costs tokens."""
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
 
 
 def _signature(
@@ -167,43 +153,8 @@ def _signature(
         if offer.schema.get("type", "object") != "object":
             raise SettingsError(f"the schema of {name} must be that of an object")
         return offer.schema, lambda values: partial(function, **values)
-    notes = {each.arg_name: each.description for each in docstring.params if each.description}
-    # What a partial has bound, such as a connection, is not the model's to replace.
-    withheld = function.keywords if isinstance(function, partial) else {}
-    try:
-        parameters = {
-            f"argument{index}": each
-            for index, each in enumerate(inspect.signature(function).parameters.values())
-            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
-            and each.name not in withheld
-        }
-        # Only these: a return type is often imported for type checkers alone.
-        written = {
-            key: p.annotation for key, p in parameters.items() if p.annotation is not p.empty
-        }
-        scope = getattr(inspect.unwrap(_innermost(function)), "__globals__", {})
-        hints = get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)
-        # Aliases, since a model cannot have fields such as `json`, `copy` or `_id`.
-        declared: dict[str, Any] = {
-            key: (
-                Annotated[hints.get(key, Any), pydantic.Field(alias=each.name)],
-                ... if each.default is each.empty else each.default,
-            )
-            for key, each in parameters.items()
-        }
-        model = pydantic.create_model(name, **declared)
-        schema = model.model_json_schema(schema_generator=_Untitled)
-    except (NameError, TypeError, pydantic.PydanticUserError) as error:
-        reason = str(error).splitlines()[0].partition(". ")[0]
-        raise SettingsError(f"{name} needs a schema given outright: {reason}") from None
-    for key in notes.keys() & schema["properties"].keys():
-        schema["properties"][key].setdefault("description", notes[key])
-
-    def bind(values: JsonObject) -> Callable[[], Any]:
-        typed = model.model_validate_json(compact(values))
-        given = [(each, getattr(typed, key)) for key, each in parameters.items()]
-        by_place = [value for each, value in given if each.kind is each.POSITIONAL_ONLY]
-        by_name = {each.name: value for each, value in given[len(by_place) :]}
-        return partial(function, *by_place, **by_name)
-
+    schema, bind = read_signature(function, name)
+    for each in docstring.params:
+        if each.description and each.arg_name in schema["properties"]:
+            schema["properties"][each.arg_name].setdefault("description", each.description)
     return schema, bind

@@ -5,13 +5,24 @@ from contextlib import contextmanager
 import anthropic
 import openai
 import pytest
-from deepseek_recipe import ChatCompletionRequest, ConversionError, ConversionOptions
+from deepseek_recipe import (
+    ChatCompletionRequest,
+    ConversionError,
+    ConversionOptions,
+    MessagesRequest,
+    ResponsesRequest,
+)
 
 from pytest_toolspec import SettingsError
 from pytest_toolspec.runtime import Engine, Router, achat, assemble, chat
 from tests.runtime.shop import Mock, serving, shop
 
 MODEL = "DeepSeek-V4.1-Flash"
+JUDGES = {
+    "completions": ChatCompletionRequest,
+    "messages": MessagesRequest,
+    "responses": ResponsesRequest,
+}
 
 
 @contextmanager
@@ -22,8 +33,7 @@ def scripted(kind, *replies):
     def behave(request):
         requests.append(body := json.loads(request.data))
         try:
-            if request.path.endswith("/chat/completions"):
-                ChatCompletionRequest(body).convert(ConversionOptions())
+            JUDGES[request.path.rpartition("/")[2]](body).convert(ConversionOptions())
         except ConversionError as error:
             return request.answer({"error": {"message": str(error)}}, 400)
         is_stream = body.get("stream")
@@ -119,7 +129,7 @@ def test_the_responses_api():
     said = {"type": "message", "role": "assistant", "content": [{**TEXT, "type": "output_text"}]}
     replies = {"output": [thought, call]}, {"output": [said]}
     with scripted(openai.OpenAI, *replies) as (client, requests):
-        talk = chat(Mock().engine("openai-responses-strict"), client, "m", "Go")
+        talk = chat(Mock().engine("openai-responses-strict"), client, MODEL, "Go")
     answer = {"type": "function_call_output", "call_id": "c", "output": "{}"}
     assert (talk.answer, requests[1]["input"][1:]) == ("It is tea.", [thought, call, answer])
 
@@ -129,7 +139,7 @@ def test_anthropic(target):
     thinking = {"type": "thinking", "thinking": "Hm", "signature": "s"}
     replies = claude(thinking, USE, stop="tool_use"), claude(TEXT, stop="pause_turn"), claude(TEXT)
     with scripted(anthropic.Anthropic, *replies) as (client, requests):
-        talk = chat(Mock(404).engine(target), client, "m", "Go", system="Be brief.")
+        talk = chat(Mock(404).engine(target), client, MODEL, "Go", system="Be brief.")
     block = {"type": "tool_result", "tool_use_id": "u1", "content": "HTTP 404 Not Found"}
     assert requests[1]["messages"][1:] == [
         {"role": "assistant", "content": [thinking, USE]},
@@ -187,6 +197,6 @@ def test_a_real_stream_is_assembled_into_a_message_that_can_be_sent_back():
 def test_a_client_of_another_provider_or_a_stream_is_an_error():
     with scripted(anthropic.Anthropic) as (client, _):
         with pytest.raises(SettingsError, match="Anthropic cannot chat in the target 'openai'"):
-            chat(Engine(shop()), client, "m", "Go")
+            chat(Engine(shop()), client, MODEL, "Go")
         with pytest.raises(SettingsError, match="does not stream"):
-            chat(Engine(shop(), "anthropic"), client, "m", "Go", stream=True)
+            chat(Engine(shop(), "anthropic"), client, MODEL, "Go", stream=True)

@@ -199,6 +199,12 @@ def test_what_a_method_or_a_partial_has_bound_is_not_offered():
     assert engine.execute("find", {"text": "a", "owner": "bob"}).error == "refused"
 
 
+def test_a_default_is_passed_as_python_passes_it():
+    engine, notes = Engine(None), []
+    engine.tool(lambda text, into=notes: into.append(text), name="note")
+    assert (engine.execute("note", {"text": "a"}).ok, notes) == (True, ["a"])
+
+
 def test_a_module_gives_its_own_public_functions():
     module = ModuleType("weather")
     source = """

@@ -1,0 +1,80 @@
+"""A function's parameters as a schema, and the way from valid arguments to its own types."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from types import SimpleNamespace
+from typing import Annotated, Any, TypeAlias, get_type_hints
+
+import pydantic
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import GenerateJsonSchema
+
+from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.values import JsonObject, compact
+
+Function: TypeAlias = Callable[..., Any]
+Binder: TypeAlias = Callable[[JsonObject], Callable[[], Any]]
+"""Gives a function with its arguments bound. Raises what the function's validators raise."""
+
+
+class _Untitled(GenerateJsonSchema):
+    """A title that repeats a name only costs tokens."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+def innermost(function: Function) -> Function:
+    return innermost(function.func) if isinstance(function, partial) else function
+
+
+def read_signature(function: Function, name: str) -> tuple[JsonObject, Binder]:
+    """Raises SettingsError if a type hint has no schema."""
+    try:
+        parameters = _parameters(function)
+        model = pydantic.create_model(name, **_fields(function, parameters))
+        schema = model.model_json_schema(schema_generator=_Untitled)
+    except (NameError, TypeError, ValueError, pydantic.PydanticUserError) as error:
+        reason = str(error).splitlines()[0].partition(". ")[0]
+        raise SettingsError(f"{name} needs a schema given outright: {reason}") from None
+
+    def bind(values: JsonObject) -> Callable[[], Any]:
+        typed = model.model_validate_json(compact(values))
+        by_place, by_name = [], {}
+        for key, each in parameters.items():
+            # pydantic would pass a copy of a default, where Python passes the thing itself.
+            is_own = each.default is not each.empty and not isinstance(each.default, FieldInfo)
+            value = each.default if is_own and each.name not in values else getattr(typed, key)
+            if each.kind is each.POSITIONAL_ONLY:
+                by_place.append(value)
+            else:
+                by_name[each.name] = value
+        return partial(function, *by_place, **by_name)
+
+    return schema, bind
+
+
+def _parameters(function: Function) -> dict[str, inspect.Parameter]:
+    """Under neutral keys, since a model cannot have fields such as `json`, `copy` or `_id`."""
+    # What a partial has bound, such as a connection, is not the model's to replace.
+    withheld = function.keywords if isinstance(function, partial) else {}
+    return {
+        f"argument{index}": each
+        for index, each in enumerate(inspect.signature(function).parameters.values())
+        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and each.name not in withheld
+    }
+
+
+def _fields(function: Function, parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
+    # Only these hints are resolved: a return type is often imported for type checkers alone.
+    written = {key: p.annotation for key, p in parameters.items() if p.annotation is not p.empty}
+    scope = getattr(inspect.unwrap(innermost(function)), "__globals__", {})
+    hints = get_type_hints(SimpleNamespace(__annotations__=written), scope, include_extras=True)
+    return {
+        key: (
+            Annotated[hints.get(key, Any), pydantic.Field(alias=each.name)],
+            ... if each.default is each.empty else each.default,
+        )
+        for key, each in parameters.items()
+    }
