@@ -1,4 +1,7 @@
-"""Generate, check and fuzz the function-calling tools of an OpenAPI spec."""
+"""Generate, check and fuzz the function-calling tools of an OpenAPI spec.
+
+PYTEST_DONT_REWRITE: a program may import this package before it starts pytest.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
