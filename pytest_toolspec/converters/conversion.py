@@ -18,7 +18,7 @@ from pytest_toolspec.converters.protocol import Adapter, Api
 from pytest_toolspec.converters.tracing import Tracer
 from pytest_toolspec.fuzz.subject import SERVER, stand_in
 from pytest_toolspec.fuzz.validity import TooIntricate
-from pytest_toolspec.providers.rules import rulebook, rulebooks
+from pytest_toolspec.providers.rules import rulebook
 from pytest_toolspec.spec.model import Operation
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset
@@ -27,6 +27,8 @@ _SHARED_SETTINGS = (
     *("expose_headers", "multi_segment", "timezone"),
     *("credential_parameters", "ordinary_parameters"),
 )
+# Not Gemini: its envelope is also OpenAI's old one, and its far stricter rules would be a guess.
+_TOLD_BY_ENVELOPE = ("openai-responses", "anthropic", "mcp", "bedrock")
 
 
 class Conversion:
@@ -77,7 +79,9 @@ class Conversion:
             return rulebook(self.driver.target).target
         definitions = [offer.definition for offer in self.offers]
         envelope = prevailing_envelope(definitions, rulebook("openai").envelope)
-        return next(name for name, book in rulebooks().items() if book.envelope is envelope)
+        return next(
+            (name for name in _TOLD_BY_ENVELOPE if rulebook(name).envelope is envelope), "openai"
+        )
 
     @cached_property
     def wanted_offers(self) -> list[Offer]:

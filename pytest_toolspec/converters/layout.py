@@ -121,8 +121,8 @@ class Layout:
         renames = shape is not self.shape and not is_open(shape)
         spellings = {folded(name): name for name in known if renames and name not in value}
         nullable = (name for name in shape.required if self.strict and name in known)
-        result = {name: None for name in nullable if known[name].accepts(None)}
+        result: JsonObject = {name: None for name in nullable if known[name].accepts(None)}
         for key, item in value.items():
-            name = key if key in known else spellings.get(folded(key), key)
+            name = key if key in known else spellings.get(folded(key)) or key
             result[name] = self._respelled(item, known[name]) if name in known else item
         return result

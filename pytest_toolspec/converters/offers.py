@@ -1,9 +1,9 @@
 """A tool as a converter defines it, and plain values to try it with."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from pytest_toolspec.checks.definitions.source import recognise
 from pytest_toolspec.errors import SpecError
@@ -11,7 +11,7 @@ from pytest_toolspec.fuzz.drawing import sample_of
 from pytest_toolspec.fuzz.drawing.drawer import NoValue
 from pytest_toolspec.fuzz.shapes import Shape, shape_of
 from pytest_toolspec.fuzz.validity import TooIntricate
-from pytest_toolspec.providers.rules import Definition
+from pytest_toolspec.providers.rules import Definition, rulebook
 from pytest_toolspec.spec.reader import read_spec
 from pytest_toolspec.values import Json, JsonObject
 
@@ -25,12 +25,12 @@ class NotGradable(Exception):
 class Offer:
     def __init__(self, definition: JsonObject) -> None:
         self.definition = definition
-        envelope = recognise(definition)
-        read = Definition(definition, envelope) if envelope else None
-        self.name = (read and read.name) or ""
-        self.description = (read and read.text("description")) or ""
-        self.strict = bool(read and read.flag)
-        self.schema: JsonObject = read.outline.root.schema if read and read.outline else {}
+        # Gemini's envelope is the barest: a name, and no schema for a tool that takes nothing.
+        read = Definition(definition, recognise(definition) or rulebook("gemini").envelope)
+        self.name = read.name or ""
+        self.description = read.text("description") or ""
+        self.strict = bool(read.flag)
+        self.schema: JsonObject = read.outline.root.schema if read.outline else {}
 
     @cached_property
     def shape(self) -> Shape:
@@ -47,12 +47,14 @@ def _no_file(path: object) -> bytes:
     raise SpecError("a definition stands alone")
 
 
+@lru_cache(maxsize=4096)
 def folded(name: str) -> str:
     """What `userId`, `user_id` and `User-ID` have in common."""
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def members(shape: Shape) -> dict[str, Shape]:
+@lru_cache(maxsize=256)
+def members(shape: Shape) -> Mapping[str, Shape]:
     """The properties of an object, in any of its alternatives."""
     return {
         name: holder.child(name) for holder in (*shape.alternatives, shape) for name in holder.names
@@ -75,11 +77,11 @@ def specimens(shape: Shape) -> Iterator[Json]:
         yield from filter(None, sample_of(shape, 5, seed=0))
 
 
-def least_call(shape: Shape, also: Iterable[str] = ()) -> JsonObject:
-    """A value for each required property, and for those in `also`."""
+def least_call(shape: Shape, depth: int = 2) -> JsonObject:
+    """A value for each required property. Those of the first `depth` levels are plain ones."""
     call = {}
-    for name in (*next(iter(shape.alternatives), shape).required, *also):
+    for name in next(iter(shape.alternatives), shape).required:
         child = members(shape).get(name) or shape.child(name)
-        least = least_call(child) if "object" in child.types else None
+        least = least_call(child, depth - 1) if depth and "object" in child.types else None
         call[name] = least if least and child.accepts(least) else next(specimens(child), least)
     return call

@@ -41,7 +41,8 @@ class Tracer:
 
     def places_filled(self, keys: Keys, places: Collection[Place]) -> list[Place]:
         """Those of `places` that an argument fills; none if that cannot be seen."""
-        shape, usual = self._offer.shape, self._least
+        shape = self._offer.shape
+        usual: Json = self._least
         for key in keys:
             shape, usual = members(shape)[key], usual.get(key) if isinstance(usual, dict) else None
         others = (each for each in specimens(shape) if each != usual)

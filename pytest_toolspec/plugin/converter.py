@@ -91,7 +91,12 @@ class _Examiner:
 
     def cases(self, offer: Offer, reviewed: ReviewedTool) -> Iterator[Case]:
         tool = self._conversion.tools.get(offer.name)
-        yield from _static(reviewed.label, reviewed.checks, self._located(reviewed.findings, tool))
+        findings = reviewed.findings
+        if tool is not None:
+            # The definitions are in no file, so their findings point at the operation.
+            spec, at = self._conversion.spec, tool.operation.at
+            findings = self._settled([grading.located(each, spec, at) for each in findings], tool)
+        yield from _static(reviewed.label, reviewed.checks, findings)
         steps = {"lost-argument": self._lost_arguments}
         if self._conversion.toolset.settings.examples:
             steps["fuzz"] = self._fuzz
@@ -116,9 +121,12 @@ class _Examiner:
             return _not_gradable(str(doubt))
         except Crash as crash:
             return Observed(outcome="crashed", reason=str(crash))
-        # Settings and the spec know a tool by our name for it.
-        settled = self._checker.settle(replace(f, tool=tool.ours.name) for f in observed.findings)
-        return replace(observed, findings=[replace(f, tool=tool.offer.name) for f in settled])
+        return replace(observed, findings=self._settled(observed.findings, tool))
+
+    def _settled(self, findings: Sequence[Finding], tool: ConvertedTool) -> tuple[Finding, ...]:
+        """Settings and the spec know a tool by our name for it."""
+        settled = self._checker.settle(replace(each, tool=tool.ours.name) for each in findings)
+        return tuple(replace(each, tool=tool.offer.name) for each in settled)
 
     def _lost_operation(self, ours: Tool) -> Observed:
         try:
@@ -140,10 +148,3 @@ class _Examiner:
             calls=fuzzed.calls,
             habits=tuple(sorted(fuzzed.habits)),
         )
-
-    def _located(self, findings: Sequence[Finding], tool: ConvertedTool | None) -> list[Finding]:
-        """The definitions are in no file, so their findings point at the operation."""
-        if tool is None:
-            return list(findings)
-        at = tool.operation.at
-        return [grading.located(each, self._conversion.spec, at) for each in findings]

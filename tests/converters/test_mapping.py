@@ -95,6 +95,35 @@ def test_routes_that_look_alike_are_told_apart_by_their_words_or_not_at_all(is_d
         assert len(conversion.matching.possible) == 2 - len(found)
 
 
+def test_a_tool_whose_schema_requires_itself_is_tried_in_vain():
+    class Endless(Nameless):
+        def definitions(self):
+            return [{"name": "tool0", "input_schema": record(["a0"], a0={"$ref": "#"})}]
+
+    with converted(Endless, one_operation(parameter("q"))) as conversion:
+        assert list(conversion.matching.doubts) == ["tool0"]
+
+
+@pytest.mark.parametrize(
+    ("definition", "target"),
+    [
+        ({"type": "function", "function": {"name": "act"}}, "openai"),
+        ({"type": "function", "name": "act", "parameters": record()}, "openai-responses"),
+        ({"name": "act", "input_schema": record()}, "anthropic"),
+        ({"toolSpec": {"name": "act", "inputSchema": {"json": record()}}}, "bedrock"),
+        ({"name": "act", "parameters": record()}, "openai"),
+        ({"name": "act"}, "openai"),
+    ],
+)
+def test_the_envelope_says_whose_rules_apply(definition, target):
+    class Plain(Relaid):
+        def definitions(self):
+            return [definition]
+
+    with converted(Plain, one_operation()) as conversion:
+        assert (list(conversion.tools), conversion.target) == (["act"], target)
+
+
 def test_nested_keys_take_the_converters_spelling():
     class Deep(Relaid):
         def definitions(self):

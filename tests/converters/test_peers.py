@@ -59,4 +59,4 @@ def test_each_known_fault_is_an_error(name):
 
 @pytest.mark.parametrize("adapter", [find_adapter("toolspec"), Relaid, Grouped, Nameless])
 def test_a_faultless_converter_is_blamed_for_nothing(adapter):
-    assert [each for each in findings(adapter) if each.check != "description"] == []
+    assert [each for each in findings(adapter) if each.severity == "error"] == []

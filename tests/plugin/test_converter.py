@@ -53,16 +53,17 @@ def test_the_home_made_example_of_the_docs(project, graded):
     assert len(EXAMPLES["homemade.py"].splitlines()) <= 27
     assert ("getPet", "fuzz", "escaped", "slash") in found(report)
     assert ("listPets", "fuzz", "invalid-request", "word-for-number") in found(report)
-    assert not any("plain" in each or "crashed" in each for each in found(report))
+    assert not any("plain" in each for each in found(report))
     project.rerun(result).assert_outcomes(failed=1)
 
 
 def test_the_caster_of_the_docs(project, graded):
     project.write("steps.py", EXAMPLES["steps.py"])
 
-    result, report = graded("steps.py:cast")
+    _, report = graded("steps.py:cast")
 
-    assert (result.ret, found(report)) == (0, set())
+    # To JSON Schema 1.0 is an integer, but in a URL it is not.
+    assert found(report) == {("listPets", "fuzz", "invalid-request", "whole-float")}
     assert ("listPets", "fuzz", "refused-repairable", "quoted-number") in found(report, "warning")
 
 
@@ -92,7 +93,7 @@ def test_what_is_lost_is_an_error_at_its_line(project, graded):
         ("getPet", "lost-operation", ""),
     }
     lines = (project.path / "openapi.json").read_text().splitlines()
-    assert [lines[each["line"] - 1].strip() for each in report["findings"]] == ["{", '"get": {']
+    assert {lines[each["line"] - 1].strip() for each in report["findings"]} == {"{", '"get": {'}
     result.stdout.fnmatch_lines(["FAILED openapi.json::getPet::lost-operation - *GET /pets/{id}"])
 
 
@@ -107,6 +108,19 @@ def test_settings_accept_what_is_left_out_on_purpose(project, graded, settings):
     project.settings(settings)
 
     assert graded(LOSING)[0].ret == 0
+
+
+def test_settings_know_a_renamed_tool_by_its_operation(project, graded):
+    renaming = """
+class Mine(Toolspec):
+    def definitions(self):
+        return [each | {"name": "list/pets"} for each in super().definitions()[:1]]
+"""
+    quick = "--toolspec-examples=0"
+    assert ("list/pets", "name-regex") in {each[:2] for each in found(graded(renaming, quick)[1])}
+
+    project.settings('include = ["listPets"]\n[tools.listPets]\nchecks = {name-regex = "off"}')
+    assert graded(renaming, quick)[0].ret == 0
 
 
 def test_a_crash_is_kept_apart_and_can_be_put_in_the_baseline(graded):

@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module, metadata, util
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pytest_toolspec.converters.protocol import Adapter
 from pytest_toolspec.errors import SettingsError
@@ -60,7 +60,7 @@ def _imported(name: str) -> Adapter:
     if not callable(adapter := names.get(attribute)):
         hint = suggestion(attribute, (key for key, value in names.items() if callable(value)))
         raise SettingsError(f"{source} has no class or function {attribute!r}.{hint}")
-    return adapter
+    return cast(Adapter, adapter)
 
 
 def _run_file(path: Path) -> dict[str, object]:
