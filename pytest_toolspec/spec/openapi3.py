@@ -38,7 +38,7 @@ class OpenApi3:
 
     def parameter(self, layers: list[Node]) -> Parameter | None:
         node = layers[-1]
-        if (location := node.text("in")) not in _STYLES:
+        if (location := node.text("in").lower()) not in _STYLES:
             return None
         media_type, media = next(self._content(node), (None, node))
         styles = _STYLES[location]

@@ -13,12 +13,32 @@ from pytest_toolspec.values import Json
 __all__ = ["Document", "from_value", "parse"]
 
 _JSON_IN_UTF8 = re.compile(rb"\s*[{\[](?!\0)")
+_SLIPS = {
+    rb"(?m)^(<{7}|={7}|>{7})": "Resolve the merge conflict.",
+    rb"(?m)^```": "Remove the Markdown code fence.",
+    rb"(?m)^[ \t]*+/[/*] ": "Remove the comment: JSON has none, and YAML's start with #.",
+    rb",\s*+[\]}]": "Remove the comma before the closing bracket.",
+    rb"\xc2\xa0": "Replace the no-break space with a plain one.",
+    rb'(?m)^ *+\t++[^\s"\[\]{}]': "Indent with spaces, not tabs.",
+}
 
 
 def parse(data: bytes, file: str) -> Document:
     """Parse JSON or YAML, whatever the file is called. Raises SpecError."""
     if not _JSON_IN_UTF8.match(data):
         data = decode(data, file).encode()
+    try:
+        return _parse_utf8(data, file)
+    except SpecError as error:
+        if error.line is None or not error.reason.startswith("not valid"):
+            raise
+        # A parser often stops a line or two after the slip.
+        near = b"\n".join(data.split(b"\n", error.line)[max(0, error.line - 3) : error.line])
+        slips = (advice for pattern, advice in _SLIPS.items() if re.search(pattern, near))
+        raise SpecError(". ".join([error.reason, *slips][:2]), file, error.line) from None
+
+
+def _parse_utf8(data: bytes, file: str) -> Document:
     if _JSON_IN_UTF8.match(data):
         try:
             return JsonDocument(data, file)

@@ -124,7 +124,7 @@ class Spec:
         for holder in holders:
             for node in self.references.follow(holder / "parameters").elements():
                 layers = self.references.layers(node)
-                location, name = layers[-1].text("in"), layers[-1].text("name")
+                location, name = layers[-1].text("in").lower(), layers[-1].text("name")
                 name = name.lower() if location == "header" else name
                 if location == "header" and name in _FRAMING_HEADERS:
                     continue

@@ -33,7 +33,7 @@ class Swagger2:
 
     def parameter(self, layers: list[Node]) -> Parameter | None:
         node = layers[-1]
-        if (location := node.text("in")) not in ("path", "query", "header"):
+        if (location := node.text("in").lower()) not in ("path", "query", "header"):
             return None
         style, explode = _style(node, "form" if location == "query" else "simple")
         return Parameter(

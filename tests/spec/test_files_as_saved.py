@@ -137,15 +137,19 @@ def test_a_mapping_from_a_yaml_1_1_loader_is_read_and_left_alone():
         ("[1]", "not an OpenAPI document", None),
         ("openapi: 4.0.0", "has version '4.0.0'", 1),
         ("openapi: 3.0.0\npaths: [a]", "'paths' must map", 2),
-        ('{\n"openapi": "3.0.0",\n}', "not valid JSON", 3),
-        ("openapi: 3.0.0\n\tpaths: {}", "not valid YAML", 2),
+        ('{\n"openapi": "3.0.0",\n}', "Remove the comma", 3),
+        ('{\n// note\n"openapi": "3.0.0"}', "Remove the comment", 2),
+        ("```yaml\nopenapi: 3.0.0\n```", "code fence", 1),
+        ("a: 1\n<<<<<<< HEAD\nb: 2", "merge conflict", 3),
+        ("openapi:\xa03.0.0\npaths: {}", "no-break space", 2),
+        ("openapi: 3.0.0\n\tpaths: {}", "not tabs", 2),
         ("openapi: 3.0.0\npaths:\n  {id}: {}", "Quote it", 3),
         ("openapi: 3.0.0\n---\nopenapi: 3.0.0", "more than one YAML document", 3),
         ("a: b\nc: \x07", "not valid YAML", 2),
     ],
 )
 def test_a_file_that_is_no_spec_gives_one_message(tmp_path, text, reason, line):
-    (path := tmp_path / "api").write_text(text)
+    (path := tmp_path / "api").write_text(text, encoding="utf-8")
 
     with pytest.raises(SpecError, match=reason) as raised:
         load(path)
