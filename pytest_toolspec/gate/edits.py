@@ -11,6 +11,7 @@ from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.spec.references import is_reference
 from pytest_toolspec.spec.sources import RefError
 from pytest_toolspec.spec.subtypes import Subtypes
+from pytest_toolspec.spec.validity.inventory import IGNORE
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import JsonObject
@@ -133,7 +134,7 @@ def _written(tool: Tool, spec: Spec) -> tuple[Value, Value]:
     node, item = tool.operation.node, tool.operation.path_item
     own = {key: part.value for key, part in node.entries() if key not in _NOT_IN_A_REQUEST}
     shared = {key: item.get(key) for key in ("parameters", *_ON_THE_PATH_ITEM)}
-    shared |= tool.operation.extensions
+    shared |= {**tool.operation.extensions, "ignored everywhere": spec.root.get(IGNORE)}
     return Value(own, node.at.file), Value(shared, item.at.file)
 
 

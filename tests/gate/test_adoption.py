@@ -112,7 +112,7 @@ def test_no_expression_is_pasted_into_a_script_of_the_action():
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
 def test_actionlint_accepts_the_action(repo):
-    """It reads only workflows, so it is given one that uses the action, and one made of its steps."""
+    """It reads only workflows: one here uses the action, and one is made of its steps."""
     shutil.copy(ROOT / "action.yml", repo.path)
     inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
     using = [{"uses": "./", "with": dict.fromkeys(inputs, "x")}]

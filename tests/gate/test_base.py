@@ -97,6 +97,14 @@ def test_a_new_fault_fails_even_if_the_tool_does_not_show_it(change, edit):
     assert {each["check"] for each in report["findings"]} & {"spec-valid", "example-validity"}
 
 
+def test_a_finding_is_new_once_the_spec_stops_ignoring_it(repo):
+    repo.spec(shop() | {"x-toolspec-ignore": {"example-validity": "Not mended yet"}})
+    repo.branch()
+    repo.spec(shop())
+
+    assert errors(repo.gate()[1]) == ["listPets parameters/query.limit/example"]
+
+
 def test_a_changed_tool_is_fuzzed(change):
     change.spec(edited(WIDER))
 
