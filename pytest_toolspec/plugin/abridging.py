@@ -40,7 +40,9 @@ def abridged(
 ) -> Iterator[int]:
     """For a while, pytest sees only the first few failures of a kind. Gives how many it misses."""
     stats = terminal.stats
-    kept = {category: stats[category] for category in ("failed", "") if category in stats}
+    kept: dict[str, list[Any]] = {
+        category: stats[category] for category in ("failed", "") if category in stats
+    }
     failed = {report.nodeid: report for report in kept.get("failed", ())}
     # In an order of their own, so that the same ones are shown under xdist.
     ours = shown = sorted(failed.keys() & results.keys(), key=lambda id: (_place(results[id]), id))

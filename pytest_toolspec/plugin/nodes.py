@@ -84,7 +84,8 @@ class ToolspecFile(pytest.Collector):
 
 def _wanted(subject: Subject, cases: Sequence[Case]) -> dict[str | None, list[Case]]:
     """The cases that were asked for, by tool. Raises SettingsError for a node id that has none."""
-    wanted, known = set(subject.wanted), {()}
+    wanted = set(subject.wanted)
+    known: set[tuple[str, ...]] = {()}
     by_tool: dict[str | None, list[Case]] = {}
     for case in cases:
         names = case.names

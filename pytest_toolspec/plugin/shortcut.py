@@ -31,7 +31,7 @@ class Shortcut:
     def pytest_runtest_protocol(
         self, item: pytest.Item, nextitem: pytest.Item | None
     ) -> bool | None:
-        staying = set(nextitem.listchain() if nextitem else ())
+        staying: set[object] = set(nextitem.listchain() if nextitem else ())
         if not (_is_plain(item) and self._set_up <= staying and self._unwatched):
             self._set_up = staying.intersection(item.listchain())
             return None

@@ -31,11 +31,15 @@ def _register(config: pytest.Config, scope: Scope) -> None:
     from pytest_toolspec.plugin.plan import make_plan
     from pytest_toolspec.plugin.recording import Recording
     from pytest_toolspec.plugin.shortcut import Shortcut
+    from pytest_toolspec.plugin.telling import Telling
 
     config.stash[PLAN] = plan = make_plan(config, scope)
     if scope.subjects:
         config.args = list(scope.test_paths)
         collecting = Collecting(plan)
+        recording = Recording(plan, collecting)
         config.pluginmanager.register(collecting, "toolspec-collecting")
-        config.pluginmanager.register(Recording(plan, collecting), "toolspec-recording")
+        config.pluginmanager.register(recording, "toolspec-recording")
         config.pluginmanager.register(Shortcut(config), "toolspec-shortcut")
+        if not hasattr(config, "workerinput"):
+            config.pluginmanager.register(Telling(plan, recording), "toolspec-telling")
