@@ -1,18 +1,19 @@
 """Warnings about the spec itself: calls that no converter could get right."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from urllib.parse import unquote
 
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.fuzz.backend.readings import Text, typed
 from pytest_toolspec.fuzz.backend.routes import neighbours, path_template, segments_of
 from pytest_toolspec.fuzz.bench import Bench
-from pytest_toolspec.fuzz.contract import places
+from pytest_toolspec.fuzz.contract import BODY, Keys, members
 from pytest_toolspec.fuzz.failures import located_finding, place_of
 from pytest_toolspec.fuzz.obstacles import Obstacle
 from pytest_toolspec.fuzz.trials import replaced
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE, Operation
-from pytest_toolspec.values import JsonObject, brief
+from pytest_toolspec.values import Json, JsonObject, brief
 
 _ANY = "\0"
 """Stands for a variable of the other route, which takes whatever it is given."""
@@ -58,11 +59,11 @@ def _value_reaching(bench: Bench, other: Operation) -> tuple[str, str] | None:
 def lossy_styles(bench: Bench, example: JsonObject, met: Iterable[Obstacle]) -> Iterator[Finding]:
     """`met` are the obstacles in drawn calls. To these come items that hold their delimiter."""
     found = {place_of(each.keys): each for each in met if each.kind == "style"}
-    for keys, value in places(example):
-        may_be_item = len(keys) == 2 or (len(keys) == 3 and isinstance(keys[2], int))
-        for delimiter in " |\t," if may_be_item and isinstance(value, str) else "":
+    for keys in _items(bench, example):
+        for delimiter in " |\t,":
             probe = replaced(example, keys, f"a{delimiter}b")
-            obstacle = bench.obstacles.first({keys[0]: probe[keys[0]]})
+            alone = probe[keys[0]] if keys[0] != BODY else {keys[1]: probe[BODY][keys[1]]}
+            obstacle = bench.obstacles.first({str(keys[0]): alone})
             if obstacle and obstacle.kind == "style" and bench.shape.accepts(probe):
                 found.setdefault(place_of(keys), obstacle)
     for place, obstacle in found.items():
@@ -75,3 +76,13 @@ def lossy_styles(bench: Bench, example: JsonObject, met: Iterable[Obstacle]) -> 
             subject=f"style:plain:{place}",
         )
         yield located_finding(bench.subject, place, finding)
+
+
+def _items(bench: Bench, example: JsonObject) -> Iterator[Keys]:
+    """The first string in each parameter or form field that is an array or an object."""
+    holders: list[tuple[Keys, Json]] = [((k,), v) for k, v in example.items() if k != BODY]
+    body = bench.subject.operation.body
+    if body and body.encoding:
+        holders += [((BODY, name), value) for name, value in members(example.get(BODY))]
+    for keys, holder in holders:
+        yield from islice(((*keys, k) for k, item in members(holder) if isinstance(item, str)), 1)

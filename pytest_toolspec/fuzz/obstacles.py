@@ -12,6 +12,7 @@ from pytest_toolspec.spec.media import is_json
 from pytest_toolspec.spec.model import Body, Encoding, Parameter
 from pytest_toolspec.values import Json, JsonObject, brief
 
+_CHARACTERS = 8_000
 _NO_SEGMENTS = {"", ".", ".."}
 _HEADER_TEXT = re.compile(r"([!-~]([ -~\t]*[!-~])?)?")
 _ESCAPED = re.compile(r"%[0-9A-Fa-f]{2}")
@@ -50,6 +51,8 @@ class Obstacles:
 
     def _in_parameter(self, parameter: Parameter, key: str, value: Json) -> Iterator[Obstacle]:
         location, keys = parameter.location, (key,)
+        if len(str(value)) > _CHARACTERS:
+            yield Obstacle(keys, "undefined", "servers refuse a URL or header that is so long")
         as_json = is_json(parameter.media_type or "") and value is not None
         if as_json or (
             parameter.media_type and isinstance(value, dict | list) and location != "querystring"

@@ -98,8 +98,10 @@ def _laid_out(tool: Tool, spec: Spec, call: JsonObject) -> JsonObject | None:
         if unnamed or any(FIELD + name not in names and name in names.values() for name in body):
             return None
         entries |= {FIELD + name: value for name, value in body.items()}
-    spare = {key: key if name_of(key) in names.values() else name_of(key) for key in entries}
-    return {names.get(key, spare[key]): value for key, value in entries.items()}
+    return {
+        names.get(key) or (key if name_of(key) in names.values() else name_of(key)): value
+        for key, value in entries.items()
+    }
 
 
 def _as_configured(toolset: Toolset, spec: Spec, operation: Operation) -> Operation:

@@ -26,6 +26,8 @@ from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.toolset import Toolset
 from pytest_toolspec.values import JsonObject, path_text
 
+_JOINED_VARIABLES = 3
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fuzzed:
@@ -58,6 +60,8 @@ def fuzz(
         name for name in TEMPLATE_VARIABLE.findall(operation.route) if name not in filled
     ]:
         return Fuzzed(outcome="uncallable", reason=f"nothing fills {{{unfilled[0]}}} in its path")
+    if operation.route.count("}{") > _JOINED_VARIABLES:
+        return Fuzzed(outcome="skipped", reason="the variables of its path cannot be told apart")
     try:
         bench = Bench(subject)
         drawn = sample_of(bench.shape, examples, stream)

@@ -19,9 +19,12 @@ from pytest_toolspec.values import Json, JsonObject, compact, copy_json
 
 _OPTIONAL_VALUES = 120
 """Past this many values in one draw, optional parts are left for the next."""
-_VALUES = 6_000
+_WIDE_VALUES = 600
+"""The same, for the optional parts near the top."""
+_VALUES = 2_500
+_CHARACTERS_IN_A_VALUE = 100
 _DEPTH = 26
-_ALWAYS_FILLED_DEPTH = 2
+_TOP_LEVELS = 2
 _PICKS = 1_500
 """Hypothesis gives up on a draw that makes many more choices than this."""
 _FALSY: JsonObject = {"string": "", "integer": 0, "number": 0.0, "boolean": False}
@@ -172,7 +175,9 @@ class Drawer:
             case "array":
                 return self._array(shape, spot)
             case "string":
-                return leaves.text(shape, self._pick, 1, attempt)
+                text = leaves.text(shape, self._pick, 1, attempt)
+                self._values += len(text) // _CHARACTERS_IN_A_VALUE
+                return text
             case "integer" | "number":
                 return leaves.number(shape, self._pick, whole=kind == "integer")
             case "boolean":
@@ -213,9 +218,11 @@ class Drawer:
         least = max(shape.keywords.get("minProperties", 0), spot.as_text)
         most = shape.keywords.get("maxProperties", _VALUES)
         for name in self._optional_names(shape, least):
-            if name in value or shape.child(name).withheld or len(value) >= most:
+            if name in value or len(value) >= most:
                 continue
-            if len(value) < least or self._wants(shape, name, spot):
+            if (len(value) < least or self._wants(shape, name, spot)) and not shape.child(
+                name
+            ).withheld:
                 try:
                     value[name] = self._value(shape.child(name), spot.below(name))
                 except NoValue:
@@ -227,7 +234,7 @@ class Drawer:
     def _wants(self, shape: Shape, name: str, spot: _Spot) -> bool:
         if spot.appetite is Appetite.MINIMAL:
             return False
-        if self._values >= _OPTIONAL_VALUES and len(spot.path) >= _ALWAYS_FILLED_DEPTH:
+        if self._values >= (_WIDE_VALUES if len(spot.path) < _TOP_LEVELS else _OPTIONAL_VALUES):
             return False
         if spot.appetite is not Appetite.MIXED or (shape, name) not in self._tried:
             return True

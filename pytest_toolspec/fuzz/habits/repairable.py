@@ -37,7 +37,8 @@ def quoted_number(spot: Spot) -> Change | None:
 
 @value_habit(int)
 def whole_float(spot: Spot) -> Change | None:
-    if "number" in spot.shape.kinds or "type" not in spot.schema or abs(spot.value) >= 2**53:
+    takes_fractions = any("number" in each.allowed_types for each in spot.shape.alternatives)
+    if takes_fractions or abs(spot.value) >= 2**53:
         return None
     return Change(float(spot.value), conventional=True)
 
