@@ -49,11 +49,12 @@ async def run_batch(
 
     async def work() -> None:
         for index, call in waiting:
-            # A refusal never waits, and a long run of them must still be cancellable.
-            await anyio.lowlevel.checkpoint()
             listener(Event("start", index, call.name))
             result = results[index] = await execute(call)
             listener(Event("end" if result.ok else "error", index, call.name, result))
+            if not result.attempts:
+                # It waited for nothing, and a long run of such calls must not hold up the loop.
+                await anyio.lowlevel.checkpoint()
 
     async with anyio.create_task_group() as group:
         for _ in range(min(limit, len(calls))):
