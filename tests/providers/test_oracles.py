@@ -25,6 +25,7 @@ from pydantic import TypeAdapter
 from pytest_toolspec import load
 from pytest_toolspec.providers.rules import rulebook, rulebooks
 from pytest_toolspec.providers.targets import target_names
+from tests.providers.judging import judge_request
 from tests.support import document, parameter, public_specs, record, ref
 
 
@@ -114,7 +115,7 @@ def assert_accepted(tools, target):
         errors = [each.message for each in book.judge(definition) if each.severity == "error"]
         assert not errors, (target, tool.name)
         ORACLES[target.removesuffix("-strict")](definition)
-    overall = [each for each in book.judge_request(definitions) if each.rule.id not in _ON_COUNT]
+    overall = [each for each in judge_request(book, definitions) if each.rule.id not in _ON_COUNT]
     assert [each.message for each in overall] == []
 
 
@@ -337,5 +338,5 @@ def test_no_malformed_schema_crashes_the_judge(target):
             fields[key] = schema
         bedrock = {"toolSpec": {**fields, "inputSchema": {"json": schema}}}
         forms = [{**fields, "function": fields, **bedrock}, {"parametersJsonSchema": schema}]
-        violations = [*book.judge(forms[0]), *book.judge(forms[1]), *book.judge_request(forms)]
+        violations = [*book.judge(forms[0]), *book.judge(forms[1]), *judge_request(book, forms)]
         assert all(len(each.message.splitlines()) == 1 for each in violations)

@@ -6,6 +6,7 @@ import pytest
 
 from pytest_toolspec import SettingsError
 from pytest_toolspec.providers.rules import rulebook, rulebooks
+from tests.providers.judging import judge_request
 
 TEXT = {"type": "string"}
 NULL = {"type": "null"}
@@ -86,7 +87,7 @@ def book_of(target):
 def broken(target, *definitions):
     book = book_of(target)
     violations = [violation for each in definitions for violation in book.judge(each)]
-    return {violation.rule.id for violation in violations + book.judge_request(definitions)}
+    return {violation.rule.id for violation in violations + judge_request(book, definitions)}
 
 
 DRAFT_4_BOUND = {"type": "integer", "minimum": 0, "exclusiveMinimum": True}

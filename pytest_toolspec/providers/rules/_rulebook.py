@@ -65,12 +65,9 @@ class Rulebook:
 
     def judge(self, value: Json) -> list[Violation]:
         """The rules on one definition, as it would be sent."""
-        entry = self._as_sent(value)
+        definition = Definition(value, self.envelope)
+        entry = Entry(definition, bool(definition.flag))
         return [*self.judge_envelope(value), *self.judge_entry(entry)]
-
-    def judge_request(self, values: Iterable[Json]) -> list[Violation]:
-        """The rules on a whole request, as it would be sent, and no others."""
-        return self.judge_entries([self._as_sent(value) for value in values])
 
     def judge_name(self, name: str) -> list[Violation]:
         return list(apply(self.on_name, name))
@@ -103,11 +100,8 @@ class Rulebook:
                     yield from apply(dialect.rules, definition.outline)
 
     def judge_entries(self, entries: Sequence[Entry]) -> list[Violation]:
+        """The rules on a whole request, and no others."""
         return list(apply(self.on_request, entries))
-
-    def _as_sent(self, value: Json) -> Entry:
-        definition = Definition(value, self.envelope)
-        return Entry(definition, bool(definition.flag))
 
     @cached_property
     def _envelope_rule(self) -> Rule[Json]:
