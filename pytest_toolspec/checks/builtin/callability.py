@@ -1,6 +1,5 @@
 """Whether any call of a tool can succeed."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from pytest_toolspec.checks.model import Audit, Flaw, tool_check
@@ -9,7 +8,7 @@ from pytest_toolspec.checks.satisfiability import Satisfiability
 from pytest_toolspec.spec.locations import Location
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.spec.sources import is_url, url_label
-from pytest_toolspec.tools.model import Argument, Tool
+from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.values import path_text
 
 
@@ -29,21 +28,22 @@ def _left_to_the_caller(audit: Audit) -> Iterator[Flaw]:
 
 
 def _hidden_headers(audit: Audit) -> Iterator[Flaw]:
-    needing: dict[str, list[tuple[Tool, Argument]]] = defaultdict(list)
-    for tool in audit.toolset:
-        for argument in tool.arguments:
-            if argument.required and argument.supplier == "caller":
-                subject = f"{argument.location} {argument.wire_name.lower()}"
-                needing[subject].append((tool, argument))
-    for subject, uses in needing.items():
-        tool, argument = min(uses, key=lambda use: use[0].name)
+    uses = [
+        (tool, argument)
+        for tool in sorted(audit.toolset, key=lambda tool: tool.name)
+        for argument in tool.arguments
+        if argument.required and argument.supplier == "caller"
+    ]
+    if uses:
+        named = {a.wire_name.lower(): f"{a.location} {a.wire_name!r}" for _, a in reversed(uses)}
+        verbs = "are hidden and have" if len(named) > 1 else "is hidden and has"
         yield Flaw(
-            f"the required {argument.location} {argument.wire_name!r} is hidden and has no value",
+            f"the required {some_names(named.values())} {verbs} no value",
             fix="Set it in `fixed`, offer it with `expose_headers`, or pass it in `headers=`.",
-            at=argument_location(tool, argument.name),
-            evidence=f"needed by {some_names(each.name for each, _ in uses)}",
+            at=argument_location(uses[0][0], uses[0][1].name),
+            evidence=f"needed by {some_names(dict.fromkeys(tool.name for tool, _ in uses))}",
             cause="a required hidden header has no value",
-            subject=subject,
+            subject="hidden headers",
             severity="warning",
         )
 
