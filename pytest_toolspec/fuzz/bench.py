@@ -57,8 +57,8 @@ class Bench:
         self._taken = {each.name for each in offered}
         self._taken |= {n for d in subject.dialects for n in (d.schema or {}).get("properties", ())}
         fields = {name for each in self.shape.child(BODY).objects for name in each.names}
-        named = (*operation.parameters, *self.decoder.credentials)
-        self._movable = fields - self._taken - {each.name for each in named}
+        named = {p.name for p in operation.parameters} | {c.name for c in self.decoder.credentials}
+        self._movable = fields - self._taken - named
         self._taken |= {name for name in fields if f"{BODY}.{name}" not in subject.withheld}
 
     def is_sound(self, call: JsonObject) -> bool:

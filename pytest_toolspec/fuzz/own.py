@@ -119,7 +119,7 @@ def _as_configured(toolset: Toolset, spec: Spec, operation: Operation) -> Operat
         given = shape_of(place, UNSHAPED, settings, own).schema
         return spec.translate(Node(given, body.at)) if given else schema
 
-    def with_fields(schema: Schema, body: Body, defs: Defs) -> Schema:
+    def with_fields(schema: JsonObject, body: Body, defs: Defs) -> Schema:
         parts = [*schema.get("allOf", ()), *([defs[ref_name(schema)]] if "$ref" in schema else [])]
         result = located({k: v for k, v in schema.items() if k != "$ref"}, body.at)
         if parts:

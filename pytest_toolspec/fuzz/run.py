@@ -55,7 +55,7 @@ def fuzz(
 ) -> Fuzzed:
     """The seed and the operation alone decide what is drawn."""
     operation, stream = subject.operation, f"{seed} {subject.operation.label!a}"
-    filled = {each.name for each in (*operation.parameters, *chain(*operation.security))}
+    filled = {p.name for p in operation.parameters} | {c.name for c in chain(*operation.security)}
     if unfilled := [
         name for name in TEMPLATE_VARIABLE.findall(operation.route) if name not in filled
     ]:

@@ -74,7 +74,9 @@ class Shape:
 
     @cached_property
     def allowed_types(self) -> tuple[str, ...]:
-        allowed = () if any(part.get("not") == {} for part in self.parts) else _ALL_TYPES
+        allowed: tuple[str, ...] = (
+            () if any(part.get("not") == {} for part in self.parts) else _ALL_TYPES
+        )
         for part in self.parts:
             if declared := types_of(part):
                 declared += ["integer"] * ("number" in declared)
@@ -158,7 +160,8 @@ class Shape:
     @cached_property
     def alternatives(self) -> tuple["Shape", ...]:
         """The shapes with every union chosen from, up to ALTERNATIVES of them."""
-        found, pending = [], [self]
+        found: list[Shape] = []
+        pending = [self]
         for _ in range(ALTERNATIVES * 8):
             if not pending or len(found) == ALTERNATIVES:
                 break

@@ -57,11 +57,11 @@ class Trial:
 
 def replaced(value: Json, keys: Keys, new: Json) -> Json:
     """A copy with `new` at `keys`, or with nothing there for LEFT_OUT."""
-    copy = value.copy()
+    copy: Json = value.copy()
     if len(keys) > 1:
         copy[keys[0]] = replaced(value[keys[0]], keys[1:], new)
     elif new is not LEFT_OUT:
         copy[keys[0]] = new
-    elif isinstance(copy, list) or keys[0] in copy:
+    elif isinstance(value, list) or keys[0] in value:
         del copy[keys[0]]
     return copy

@@ -1,5 +1,6 @@
 """A raw request as the values that it carries."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -21,6 +22,7 @@ from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.values import JsonObject, brief
 
 _LOCATIONS = ("path", "query", "querystring", "header", "cookie")
+_LINE_BREAK = re.compile(rb"[\r\n\0]")
 _NO_SEGMENTS = {"", ".", ".."}
 
 
@@ -163,9 +165,9 @@ class Decoder:
         return [pair for pair in pairs if pair[0] not in names]
 
     def _read_headers(self, arrival: Arrival, headers: httpx.Headers) -> None:
-        for name, value in headers.raw:
-            if any(breaker in name + value for breaker in (b"\r", b"\n", b"\0")):
-                arrival.astray.append(f"a line break in {brief(name.decode())} starts a new header")
+        for raw, value in headers.raw:
+            if _LINE_BREAK.search(raw + value):
+                arrival.astray.append(f"a line break in {brief(raw.decode())} starts a new header")
         for name, each in self.fields["header"].items():
             if (text := headers.get(name)) is not None:
                 # A server never sees the blanks at either end.

@@ -69,7 +69,7 @@ class Reader(NamedTuple):
     ) -> tuple[dict[str, Reading], list[Pair]]:
         """The reading of each field that is there, and the pairs that belong to none."""
         owned: dict[str, list[Pair]] = defaultdict(list)
-        strays = []
+        strays: list[Pair] = []
         for pair in pairs:
             field = owner(pair[0], fields)
             (owned[field.name] if field else strays).append(pair)
