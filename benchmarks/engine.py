@@ -18,7 +18,7 @@ import httpx
 from pytest_toolspec import load
 from pytest_toolspec.runtime import Engine, Policy
 
-CALLS, ROUNDS = 100, 40
+CALLS, ROUNDS = 30, 150
 SERVER, TOKEN = "https://api.example.test", "a-bearer-token-of-a-usual-length-0123456789"
 LINE = {"type": "object", "properties": {"sku": {"type": "string"}, "count": {"type": "integer"}}}
 ORDER = {"type": "object", "properties": {"lines": {"type": "array", "items": LINE}}}
