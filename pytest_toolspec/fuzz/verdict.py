@@ -182,7 +182,8 @@ def _differences(subject: Subject, arrival: Arrival, meant: JsonObject) -> list[
 def _may_differ(bench: Bench, difference: Difference) -> bool:
     subject, (keys, arrived, meant) = bench.subject, difference
     body = subject.operation.body
-    if keys == (BODY,) and {} in (arrived, meant) and ABSENT in (arrived, meant):
+    is_empty = {} in (arrived, meant) or (not subject.conventions and not differences(arrived, ""))
+    if keys == (BODY,) and is_empty and ABSENT in (arrived, meant):
         return not (body and body.required and arrived is ABSENT)
     if meant is not ABSENT:
         return False

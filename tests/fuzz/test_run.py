@@ -108,6 +108,18 @@ def test_settings_cause_no_false_alarm(settings):
     assert_clean(fuzzed(everything(), **settings))
 
 
+def test_a_path_value_with_the_name_of_a_key_is_not_taken_for_it():
+    described = one_operation(
+        parameter("token", location="path"), path="/{token}", security=[{"A": []}, {"B": []}]
+    )
+    schemes = {
+        key: {"type": "apiKey", "in": "query", "name": name}
+        for key, name in [("A", "key"), ("B", "token")]
+    }
+
+    assert_clean(fuzzed(described | {"components": {"securitySchemes": schemes}}))
+
+
 @pytest.mark.parametrize("explode", [False, True])
 @pytest.mark.parametrize(
     ("location", "style"),

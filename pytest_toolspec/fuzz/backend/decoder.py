@@ -118,7 +118,8 @@ class Decoder:
         reader = Reader(unescape, self._lenient)
         for name, texts in variables.items():
             location = "path" if name in self.fields["path"] else "query"
-            arrival.secrets[f"query.{name}"] = list(map(unescape, texts))
+            if location == "query":
+                arrival.secrets[f"query.{name}"] = list(map(unescape, texts))
             if (field := self.fields[location].get(name)) is None:
                 continue
             field = field._replace(explode=False) if location == "query" else field
