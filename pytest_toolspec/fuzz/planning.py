@@ -6,6 +6,7 @@ from itertools import cycle
 from random import Random
 from typing import TypeVar
 
+from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.fuzz.bench import Bench
 from pytest_toolspec.fuzz.contract import BODY, location_of
 from pytest_toolspec.fuzz.habits import awkward, refusable, repairable
@@ -46,6 +47,9 @@ class Planner:
     """In a round, each habit is tried in each location where it applies."""
 
     def __init__(self, bench: Bench, habits: Sequence[Habit], random: Random) -> None:
+        if strays := [each for each in habits if not isinstance(each, Habit)]:
+            name = getattr(strays[0], "__name__", strays[0])
+            raise SettingsError(f"{name} is no habit: decorate it with value_habit() or text_habit")
         self._bench = bench
         self._habits = [*habits, *forgeries(bench.subject, bench.decoder), *HABITS]
         self._random = random

@@ -5,7 +5,7 @@ import httpx
 import pytest
 from hypothesis import given, settings
 
-from pytest_toolspec import load
+from pytest_toolspec import SettingsError, load
 from pytest_toolspec.fuzz import backend, habits
 from pytest_toolspec.fuzz.own import own_subject
 from pytest_toolspec.fuzz.planning import HABITS
@@ -73,6 +73,13 @@ def test_public_names():
     assert habits.__all__ == [
         *("LEFT_OUT", "Change", "Draft", "Habit", "Spot", "text_habit", "value_habit")
     ]
+
+
+def test_a_habit_that_is_made_wrongly_says_how():
+    with pytest.raises(SettingsError, match="len is no habit: decorate it"):
+        fuzz_tool(load(one_operation()), "act", habits=[len])
+    with pytest.raises(ValueError, match="not 'refuse'"):
+        habits.Change(1, "refuse")
 
 
 def test_every_habit_is_exercised_passes_and_is_documented():

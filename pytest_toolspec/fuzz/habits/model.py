@@ -35,6 +35,10 @@ class Change:
     status: int = 200
     """From a text habit: how the API answers."""
 
+    def __post_init__(self) -> None:
+        if self.outcome not in ("arrives", "refused", "either"):
+            raise ValueError(f"the outcome is arrives, refused or either, not {self.outcome!r}")
+
 
 @dataclass(frozen=True, slots=True)
 class Spot:
