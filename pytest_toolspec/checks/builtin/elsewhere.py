@@ -48,7 +48,7 @@ def converter_load() -> None:
 
     It runs when `converter` names one. `converter_timeout` sets how long it may take.
 
-    - Error: it refuses the spec, raises, takes too long, or lists something other than definitions.
+    - Error: it raises or takes too long; it lists no tool that can be matched to an operation.
     """
 
 
