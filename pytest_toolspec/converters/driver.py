@@ -100,7 +100,8 @@ class Driver:
 
         arguments = text if self.reads_text else json.loads(text)
         try:
-            result = self._run(lambda: self._converter.call(name, arguments), relay)
+            with no_logging():
+                result = self._run(lambda: self._converter.call(name, arguments), relay)
         except Crash as crash:
             result = crash.__cause__
             if isinstance(result, _TimeIsUp):
@@ -135,7 +136,12 @@ class Driver:
 
     def _run(self, step: Callable[[], Any], backend: Backend = accept) -> Any:
         try:
-            with self._mock.alone(backend), _quiet(), _time_limit(self._timeout):
+            with (
+                self._mock.alone(backend),
+                # Under `-W error`, a warning would pass for a crash.
+                warnings.catch_warnings(action="ignore"),
+                _time_limit(self._timeout),
+            ):
                 result = step()
                 return self._runner.run(_awaited(result)) if isawaitable(result) else result
         except _TimeIsUp as error:
@@ -150,13 +156,13 @@ async def _awaited(result: Awaitable[Any]) -> Any:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """A log line for each refusal would bury the findings, and `-W error` would invent crashes."""
+def no_logging() -> Iterator[None]:
+    """A line for each refusal would bury the findings. Loading a user's spec is left to log,
+    since formatting a message has been what made it endless."""
     disabled = logging.root.manager.disable
     logging.disable()
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
+        yield
     finally:
         logging.disable(disabled)
 

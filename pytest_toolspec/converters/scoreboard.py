@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 
 from pytest_toolspec.converters.adapters import version_of
 from pytest_toolspec.converters.cases import AREAS, graded_cases
+from pytest_toolspec.converters.driver import no_logging
 from pytest_toolspec.converters.protocol import Adapter
 from pytest_toolspec.converters.trials import Outcome, Verdict, try_case
 from pytest_toolspec.values import JsonObject
@@ -48,7 +49,8 @@ class Score:
 
 
 def score(converter: str, adapter: Adapter) -> Score:
-    verdicts = tuple(each for case in graded_cases() for each in try_case(adapter, case))
+    with no_logging():
+        verdicts = tuple(each for case in graded_cases() for each in try_case(adapter, case))
     return Score(converter, version_of(converter), verdicts)
 
 
