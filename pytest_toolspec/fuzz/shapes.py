@@ -107,7 +107,7 @@ class Shape:
     @cached_property
     def binary(self) -> bool:
         raw = "contentMediaType" in self.keywords and "contentEncoding" not in self.keywords
-        return raw or self.format == "binary"
+        return raw or "binary" in (self.format, self.keywords.get("contentEncoding"))
 
     @cached_property
     def holds_bytes(self) -> bool:

@@ -168,6 +168,7 @@ def test_content_parameters_arrive(location, media_type):
         ("multipart/form-data", EVERYTHING, None),
         ("multipart/form-data", EVERYTHING, {"tags": {"explode": False}}),
         ("multipart/form-data", record(one=FILE, more={"type": "array", "items": FILE}), None),
+        ("multipart/form-data", record(one={"type": "string", "contentEncoding": "binary"}), None),
         ("application/octet-stream", FILE, None),
         ("application/xml", COLOUR, None),
         ("text/plain; charset=iso-8859-1", {"type": "string"}, None),
