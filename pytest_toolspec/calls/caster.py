@@ -246,7 +246,14 @@ class Caster:
             outcome = Outcome(copy_json(value), mistyped=True)
             outcome.refuse(expected(schema, self._table), value)
             return outcome
-        return min(near, key=lambda pair: _miss(pair[0], pair[1], self._table))[1]
+        tags = [_wrong_tags(*pair, self._table) for pair in near]
+        if name := next((name for name in tags[0] if all(name in each for each in tags)), None):
+            choices = {"anyOf": [branch["properties"][name] for branch, _ in near]}
+            given = brief(near[0][1].value[name])
+            problem = f"expected {expected(choices, self._table)}, got {given}"
+            return Outcome(value, [Note((name,), problem)])
+        meant = [pair for pair, wrong_tags in zip(near, tags, strict=True) if not wrong_tags]
+        return min(meant or near, key=lambda pair: _miss(*pair))[1]
 
 
 def _undeclared(name: str, schema: JsonObject) -> Json:
@@ -269,15 +276,18 @@ def _distance(branch: JsonObject, outcome: Outcome) -> tuple[bool, bool, int, in
     return changed, _WRAPPED in texts, _unknown_keys(branch, outcome.value) * changed, len(texts)
 
 
-def _miss(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> tuple[bool, int, int]:
+def _wrong_tags(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> list[str]:
     """A branch whose tag is wrong was not the one meant."""
     declared = branch.get("properties", {})
     given = outcome.value if isinstance(outcome.value, dict) else {}
     faulty = (keys[0] for keys, _ in outcome.faults if len(keys) == 1 and keys[0] in given)
-    tags = (table.target(declared.get(name, {})) for name in faulty)
-    wrong_tag = any("const" in tag or len(tag.get("enum", ())) == 1 for tag in tags)
+    tags = {str(name): table.target(declared.get(name, {})) for name in faulty}
+    return [name for name, tag in tags.items() if "const" in tag or len(tag.get("enum", ())) == 1]
+
+
+def _miss(branch: JsonObject, outcome: Outcome) -> tuple[int, int]:
     unknown = sum(text.startswith("is unknown") for keys, text in outcome.faults if len(keys) == 1)
-    return wrong_tag, unknown + _unknown_keys(branch, given), len(outcome.faults)
+    return unknown + _unknown_keys(branch, outcome.value), len(outcome.faults)
 
 
 def _clash(branches: Iterable[JsonObject]) -> str:

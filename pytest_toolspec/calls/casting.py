@@ -9,7 +9,7 @@ from pytest_toolspec.calls.request import wire_faults
 from pytest_toolspec.errors import CallRefused, Fault
 from pytest_toolspec.model_json import UnreadableJson, checked_json, parse_json
 from pytest_toolspec.providers.dialect import Written
-from pytest_toolspec.schemas import branches_of
+from pytest_toolspec.schemas import branches_of, types_of
 from pytest_toolspec.tools.cleaning import is_union
 from pytest_toolspec.tools.model import READ_ONLY, Tool
 from pytest_toolspec.values import Json, JsonObject, brief, path_text, same_json
@@ -43,6 +43,9 @@ def cast_call(
         raise CallRefused(
             tool.name, [Fault("", f"The arguments cannot be read: {error}.")]
         ) from None
+    if _is_field_called_body(tool, given):
+        given = {**given, "body": {"body": given["body"]}}
+        repairs.append(Repair("body", "moved the field into body"))
     if not given.keys() <= tool.parameters["properties"].keys():
         given = _rearranged(tool, given, repairs, faults)
     if written:
@@ -80,6 +83,17 @@ def _read(arguments: Json, repairs: list[Repair]) -> JsonObject:
     if not isinstance(value, dict):
         raise UnreadableJson(f"expected one JSON object, got {brief(value)}")
     return value
+
+
+def _is_field_called_body(tool: Tool, given: JsonObject) -> bool:
+    """A comment's text is often a field called `body`, and prose is no attempt at an object."""
+    text = given.get("body")
+    if not isinstance(text, str) or text == "null" or text.lstrip()[:1] in '{["`':
+        return False
+    if not any((a.location, a.name) == ("body", "body") for a in tool.offered):
+        return False
+    body = tool.defs.target(tool.parameters["properties"]["body"])
+    return "body" in body.get("properties", ()) and "string" not in types_of(body)
 
 
 def _rearranged(

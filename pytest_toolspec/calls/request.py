@@ -143,22 +143,28 @@ class _Draft:
     def add_callers(self, headers: Mapping[str, str], credentials: Credentials) -> None:
         """These come last, so that no argument can replace them."""
         for name, value in headers.items():
-            if name.lower() == "cookie":
-                for cookie in filter(None, map(str.strip, value.split(";"))):
-                    self._set_cookie(*cookie.partition("=")[::2])
-            else:
-                self.headers[name.lower()] = name, styles.scalar_text(value)
+            self._set_header(name, styles.scalar_text(value))
         for credential, secret in secrets_to_send(self.tool, credentials) if credentials else ():
             if credential.location == "header":
-                self.headers[credential.name.lower()] = credential.name, secret
+                self._set_header(credential.name, secret)
             elif credential.location == "cookie":
                 self._set_cookie(credential.name, quote(secret, safe="!#$%&'()*+/:<=>?@[]^`{|}"))
             elif credential.location == "field":
                 self._fields[credential.name] = secret
-            elif f"{{{credential.name}}}" in self.tool.route:
+            elif f"{{{credential.name}}}" in self.tool.route and self._is_free(credential.name):
                 self._variables[credential.name] = styles.escape(secret)
             else:
                 self._query.append(styles.query_text([(credential.name, styles.escape(secret))]))
+
+    def _is_free(self, variable: str) -> bool:
+        return not any((a.location, a.wire_name) == ("path", variable) for a in self.tool.arguments)
+
+    def _set_header(self, name: str, value: str) -> None:
+        if name.lower() == "cookie":
+            for cookie in filter(None, map(str.strip, value.split(";"))):
+                self._set_cookie(*cookie.partition("=")[::2])
+        else:
+            self.headers[name.lower()] = name, value
 
     def _set_cookie(self, name: str, value: str) -> None:
         self._cookies = [*(pair for pair in self._cookies if pair[0] != name), (name, value)]

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, TypeAlias
 
+from pytest_toolspec.spec.model import Operation, Parameter
 from pytest_toolspec.values import JsonObject
 
 Certainty: TypeAlias = Literal["credential", "ambiguous"]
@@ -36,6 +37,11 @@ _DESCRIBES_SECRET = re.compile(
     r"[ _-](key|token)|authenticat\w+|authori[sz]ation (key|token|header)|secret key"
     r"|your (\w+ )?(key|token|password))\b"
 )
+_SAYS_SO = re.compile(r"(?i)\W*your (\w+ ){0,3}(api[ _-]?(key|token)|access token)\s*($|[.,(])")
+_SETS_PASSWORD = re.compile(
+    r"(?i)regist(er|ration)|sign.?up|(create|add|new).?(user|account)"
+    r"|(change|reset|set|update).?password|password.?(change|reset)"
+)
 _IS_THE_SUBJECT = re.compile(
     r"(?i)^\W*(the )?((name|id|identifier|key)s? of|filter|search|new)\b"
     r"|^[^.]*\bto (search|filter|be analy[sz]ed)\b"
@@ -50,7 +56,12 @@ def classify(name: str, schema: JsonObject, description: str = "") -> Certainty 
     """Whether a header, query or cookie parameter carries the caller's secret."""
     folded = re.sub(r"[^a-z0-9]", "", name.lower())[-100:]
     plain = _PLAIN.fullmatch(folded)
-    if not (plain or _UNCLEAR.fullmatch(folded) or _HEADER_LIKE.fullmatch(name)):
+    if not (
+        plain
+        or _UNCLEAR.fullmatch(folded)
+        or _HEADER_LIKE.fullmatch(name)
+        or _SAYS_SO.match(description[:160])
+    ):
         return None
     if _NEVER.fullmatch(folded) or not _may_hold_secret(schema):
         return None
@@ -62,6 +73,22 @@ def classify(name: str, schema: JsonObject, description: str = "") -> Certainty 
     if _DESCRIBES_DATA.search(opening):
         return "ambiguous" if _DESCRIBES_SECRET.search(opening) else None
     return "credential" if _DESCRIBES_SECRET.search(opening) else "ambiguous"
+
+
+def is_callers_secret(parameter: Parameter, schema: JsonObject, operation: Operation) -> bool:
+    """Whether a parameter plainly is a credential, given its place and its operation too."""
+    name = parameter.name.lower()
+    if (parameter.location, name) == ("header", "cookie"):
+        return True
+    if classify(parameter.name, schema, schema.get("description", "")) != "credential":
+        return False
+    if parameter.location != "query":
+        return True
+    # Only a field of the data has operators, such as `auth_key__in` or `auth_key[ne]`.
+    if any(p.name.lower().startswith((f"{name}__", f"{name}[")) for p in operation.parameters):
+        return False
+    action = f"{operation.path.rpartition('/')[2]} {operation.operation_id}"
+    return not (name in ("password", "passwd") and _SETS_PASSWORD.search(action))
 
 
 def is_callers_token(name: str, schema: JsonObject) -> bool:

@@ -4,7 +4,7 @@ from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.settings import ToolSettings
 from pytest_toolspec.spec.locations import Schema, located
 from pytest_toolspec.spec.model import Credential, Operation, Parameter
-from pytest_toolspec.tools.credentials import classify
+from pytest_toolspec.tools.credentials import is_callers_secret
 from pytest_toolspec.tools.model import Argument
 from pytest_toolspec.tools.selection import misuse
 from pytest_toolspec.tools.shaping import Place, Shape, shape_of, shapes_arguments, written_shape
@@ -40,8 +40,8 @@ def _credential(
             return scheme
     is_credential = shape.credential
     if is_credential is None and location != "path" and shape.fixed is None:
-        target = shop.cleaner.table.target(schema)
-        is_credential = classify(name, target, schema.get("description", "")) == "credential"
+        whole = {**shop.cleaner.table.target(schema), **schema}
+        is_credential = is_callers_secret(parameter, whole, operation)
     return Credential(key=name, location=location, name=name) if is_credential else None
 
 
@@ -72,4 +72,4 @@ def _same_place(credential: Credential, location: str, name: str) -> bool:
 
 
 def _is_sent_by_scheme(credential: Credential, operation: Operation) -> bool:
-    return any(credential.key == other.key for each in operation.security for other in each)
+    return any(credential in group for group in operation.security)

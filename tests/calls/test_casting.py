@@ -201,3 +201,20 @@ def test_repairs_are_reported_and_the_callers_arguments_are_left_alone(tools):
     call = tools.cast("act", given)
     assert [repair.path for repair in call.repairs] == ["note", "limit", "body.id"]
     assert given == {"limit": "5", "note": "a", "body": {"id": 1}}
+
+
+def test_a_field_called_body_can_be_written_at_the_top():
+    tools = load(one_operation(body=record(title="string", body="string")))
+    assert tools.request("act", {"body": "Hi"}).content == b'{"body":"Hi"}'
+    assert (
+        tools.request("act", {"body": "Hi", "title": "T"}).content == b'{"body":"Hi","title":"T"}'
+    )
+    assert tools.request("act", {"body": '{"body": "Hi"}'}).content == b'{"body":"Hi"}'
+    with pytest.raises(CallRefused, match="cut off"):
+        tools.request("act", {"body": '{"body": "Hi'})
+
+
+def test_a_tag_that_fits_no_branch_is_told_the_tags_of_all():
+    pets = {"oneOf": [record(kind={"enum": [kind]}) for kind in ("cat", "dog")]}
+    with pytest.raises(CallRefused, match='kind: expected one of "cat", "dog", got "cow"'):
+        load(one_operation(body=pets)).request("act", {"body": {"kind": "cow"}})

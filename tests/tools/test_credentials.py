@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_toolspec import CallRefused, load
+from pytest_toolspec import CallRefused, check, load
 from tests.support import one_operation, parameter, record, schema_of
 
 SCHEMES = {
@@ -78,6 +78,7 @@ def test_no_argument_replaces_a_credential(call):
         parameter("Authorization", location="header"),
         parameter("X-RapidAPI-Key", location="header"),
         parameter("key", description="Your API key."),
+        parameter("appid", description="Your unique API key (see your account)."),
     ],
     ids=lambda declared: declared["name"],
 )
@@ -95,6 +96,7 @@ def test_a_parameter_that_is_plainly_a_credential_is_supplied_by_name(declared):
         parameter("Idempotency-Key", location="header"),
         parameter("authorization", location="path"),
         parameter("secret", "boolean"),
+        parameter("owner", description="Your API key's owner."),
         parameter("secret", description="Filter on the secret token."),
         parameter("Password", description="<p>The new password for the user.</p>"),
         parameter("userKey", description="The email address or ID of the user."),
@@ -124,3 +126,36 @@ def test_a_body_field_is_an_argument_unless_a_setting_names_it():
     request = tools.request("act", {"body": {"name": "a"}}, credentials={"password": "s"})
     assert request.content == b'{"name":"a","password":"s"}'
     assert "password" not in str(tools.definitions("openai"))
+
+
+@pytest.mark.parametrize(
+    ("names", "path", "severity"),
+    [
+        (["password"], "/user/register", "warning"),
+        (["password"], "/register/login", "error"),
+        (["api_key"], "/user/register", "error"),
+        (["auth_key", "auth_key__n"], "/groups", "warning"),
+        (["auth_key", "name__n"], "/groups", "error"),
+    ],
+)
+def test_the_operation_can_show_that_a_secret_is_its_data(names, path, severity):
+    tools = load(one_operation(*map(parameter, names), path=path))
+    assert [f.severity for f in check(tools) if f.check == "header-leakage"] == [severity]
+    offered = tools.definition("act", "anthropic")["input_schema"]["properties"]
+    assert (names[0] in offered) == (severity == "warning")
+
+
+def test_a_query_key_leaves_a_path_value_of_its_name_alone():
+    spec = secured([{"query": []}], parameter("k", location="path"), path="/t/{k}")
+    request = load(spec).request("act", {"k": "a"}, credentials={"query": "s"})
+    assert request.url.raw_path == b"/t/a?k=s"
+
+
+def test_a_parameter_that_shares_only_its_name_with_a_scheme_is_sent_too():
+    spec = secured([{"bearer": []}], parameter("bearer"))
+    assert sent(spec, {"bearer": "s"}) == {"authorization": "Bearer s", "bearer": "s"}
+
+
+def test_a_cookie_credential_and_a_cookie_argument_share_one_header():
+    spec = one_operation(parameter("Cookie", location="header"), parameter("a", location="cookie"))
+    assert sent(spec, {"Cookie": "b=2"}, {"a": "1"}, expose_headers=["*"]) == {"cookie": "a=1; b=2"}
