@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from pytest_toolspec.fuzz.bench import Bench, Exchange
-from pytest_toolspec.fuzz.contract import Keys, location_of, members, places
+from pytest_toolspec.fuzz.contract import BODY, Keys, location_of, members, places
 from pytest_toolspec.fuzz.failures import place_of
 from pytest_toolspec.fuzz.habits.model import LEFT_OUT
 from pytest_toolspec.fuzz.planning import edit_at
@@ -36,7 +36,8 @@ class Distinct:
     def add(self, exchange: Exchange, fault: Fault) -> None:
         trial, place = exchange.trial, place_of(fault.keys)
         identity = fault.kind, fault.manner, place
-        site = id(trial.call), place or fault.kind
+        # The refusal of a valid call is that of a repairable one, once a habit has varied it.
+        site = id(trial.call), place or fault.kind.replace("repairable", "valid")
         if not trial.habits:
             self._plain.setdefault(identity, (exchange, fault))
             self._failing.add(site)
@@ -101,7 +102,10 @@ class Shrinker:
                     least = smaller
         yield from [least] if least is not call else []
         yield from filter(is_sound, (replaced(call, keys, LEFT_OUT) for keys, _ in spots))
-        for keys, value in spots:
+        body = self._bench.subject.operation.body
+        # The simplest text is no base64.
+        has_files = body is not None and body.kind in ("multipart", "binary")
+        for keys, value in (spot for spot in spots if not (has_files and spot[0][0] == BODY)):
             simplest = _SIMPLEST.get(type(value), value)
             if len(str(simplest)) < len(str(value)) and is_sound(
                 smaller := replaced(call, keys, simplest)

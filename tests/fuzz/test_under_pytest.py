@@ -6,7 +6,7 @@ from tests.support import ROOT, one_operation, parameter, record
 
 SPEC = one_operation(
     parameter("limit", "integer"),
-    body=record(name="string", count="integer"),
+    body=record(name="string", count={"type": "integer", "not": {"maximum": 10**6}}),
 )
 MISTAKEN = """
 from pytest_toolspec.fuzz.habits import Change, text_habit

@@ -47,9 +47,10 @@ def draws(strategy: SearchStrategy[Json], seed: int | str) -> Iterator[list[Json
 @lru_cache(maxsize=256)
 def solved(schema_text: str) -> list[Json]:
     """Values from hypothesis-jsonschema, which is slow but reasons about `not` and the like."""
-    from hypothesis_jsonschema import from_schema
-
     with _scratch_storage(), warnings.catch_warnings():
+        # Importing it already writes to the storage.
+        from hypothesis_jsonschema import from_schema
+
         warnings.simplefilter("ignore")
         try:
             source = draws(from_schema(json.loads(schema_text), codec="ascii"), schema_text)
