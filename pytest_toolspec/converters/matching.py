@@ -37,7 +37,17 @@ def match_tools(offers: Sequence[Offer], spec: Spec, driver: Driver, server: str
     """The adapter's word counts first, then a name with one reading, then a trial call."""
     matcher = _Matcher(spec, driver, server)
     counts = Counter(offer.name for offer in offers)
-    candidates = {offer.name: matcher.candidates(offer, counts[offer.name]) for offer in offers}
+    unique = [offer for offer in offers if offer.name and counts[offer.name] == 1]
+    candidates = {offer.name: matcher.namesakes(offer) for offer in offers}
+    candidates |= {offer.name: matcher.inferred(offer) for offer in unique}
+    claims = Counter(found[0].label for found in candidates.values() if len(found) == 1)
+    for offer in unique:
+        found = candidates[offer.name]
+        if stated := matcher.stated(offer):
+            candidates[offer.name] = [stated]
+        elif len(found) == 1 < claims[found[0].label]:
+            # Two tools for one operation more likely mean that a name has misled us.
+            candidates[offer.name] = matcher.reached(offer)
     operations = {
         name: found[0] for name, found in candidates.items() if len(found) == 1 == counts[name]
     }
@@ -60,21 +70,21 @@ class _Matcher:
             self._by_id.setdefault(folded(operation.operation_id or ""), []).append(operation)
         self._by_id.pop("", None)
 
-    def candidates(self, offer: Offer, of_its_name: int) -> list[Operation]:
+    def stated(self, offer: Offer) -> Operation | None:
+        label = self._driver.ask("operation", offer.name)
+        if label is not None and str(label) not in self._by_label:
+            hint = suggestion(str(label), self._by_label)
+            said = f"the adapter says that {offer.name} is {label!r}"
+            raise SettingsError(f"{said}, which is no operation of the spec.{hint}")
+        return self._by_label.get(label)
+
+    def inferred(self, offer: Offer) -> list[Operation]:
         """The operations that a tool may stand for; none if it could be any."""
-        if of_its_name > 1 or not offer.name:
-            return self._namesakes(offer)
-        if (label := self._driver.ask("operation", offer.name)) is not None:
-            if not isinstance(label, str) or label not in self._by_label:
-                hint = suggestion(str(label), self._by_label)
-                said = f"the adapter says that {offer.name} is {label!r}"
-                raise SettingsError(f"{said}, which is no operation of the spec.{hint}")
-            return [self._by_label[label]]
-        namesakes = self._namesakes(offer)
+        namesakes = self.namesakes(offer)
         exact = self._by_id.get(folded(offer.name), [])
         if len(namesakes) == len(exact) == 1:
             return exact
-        reached = self._reached(offer)
+        reached = self.reached(offer)
         labels = {each.label for each in namesakes}
         # A tool that is plainly named for one operation and calls another is that one's, and wrong.
         found = [each for each in reached if each.label in labels] or exact or reached or namesakes
@@ -82,7 +92,7 @@ class _Matcher:
             found = [op for op in found or self._spec.operations if _tells_of(offer, op)] or found
         return found
 
-    def _namesakes(self, offer: Offer) -> list[Operation]:
+    def namesakes(self, offer: Offer) -> list[Operation]:
         """The operations whose id may have become this name, by cutting or by a counter."""
         stems = {folded(offer.name), folded(re.sub(r"[_-]\d+$", "", offer.name))}
         ids = stems & self._by_id.keys()
@@ -90,7 +100,7 @@ class _Matcher:
             ids.update(each for each in self._by_id if each.startswith(cut))
         return list(chain.from_iterable(self._by_id[each] for each in sorted(ids)))
 
-    def _reached(self, offer: Offer) -> list[Operation]:
+    def reached(self, offer: Offer) -> list[Operation]:
         """The operation that a trial call is for, with those that a server cannot tell from it."""
         with suppress(Crash, NotGradable):
             for request in self._driver.call(offer.name, compact(least_call(offer.shape))).requests:

@@ -124,6 +124,17 @@ def test_the_envelope_says_whose_rules_apply(definition, target):
         assert (list(conversion.tools), conversion.target) == (["act"], target)
 
 
+def test_a_name_that_two_tools_seem_to_share_is_settled_by_trial():
+    spec = document({"/a": {"get": operation("list__old")}, "/b": {"get": operation("list")}})
+
+    class Split(Relaid):
+        def name(self, tool, index):
+            return ["list", "list_2"][index]
+
+    with converted(Split, spec) as conversion:
+        assert [tool.ours.path for tool in conversion.tools.values()] == ["/a", "/b"]
+
+
 def test_nested_keys_take_the_converters_spelling():
     class Deep(Relaid):
         def definitions(self):
