@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
+from typing import NamedTuple
 
 import msgspec
 
@@ -17,10 +18,18 @@ from pytest_toolspec.spec.documents import Document, RepeatedKey
 from pytest_toolspec.spec.locations import Location
 from pytest_toolspec.values import Json
 
-_SEPARATORS = re.compile(r"[\s,:]*")
+_SEPARATORS = re.compile(r"[ \t\r\n,:]*")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}:'))
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _DECODER = json.JSONDecoder(strict=False)
+_SPLITTER = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+class _Member(NamedTuple):
+    name: str
+    key_start: int
+    start: int
+    end: int
 
 
 class JsonDocument(Document):
@@ -37,17 +46,18 @@ class JsonDocument(Document):
         super().__init__(value, file)
         self._data = data
         self._key_count = skeleton.count(b":")
-        self._members: dict[int, dict[str, tuple[int, int]]] = {}
+        self._members: dict[int, dict[str, _Member]] = {}
 
     def line(self, pointer: str) -> int:
-        shown = start = self._skip(0)
+        member = _Member("", self._skip(0), self._skip(0), len(self._data))
         for key in Location(self.file, pointer).keys:
-            if start not in self._members:
-                self._members[start] = {name: place for name, place, _ in self._scan(start)}
-            if key not in self._members[start]:
+            if member.start not in self._members:
+                scanned = self._scan(member.start, _DECODER, self._containers_in(member))
+                self._members[member.start] = {each.name: each for each, _ in scanned}
+            if key not in self._members[member.start]:
                 break
-            shown, start = self._members[start][key]
-        return self._line_at(shown)
+            member = self._members[member.start][key]
+        return self._line_at(member.key_start)
 
     def repeated_keys(self) -> list[RepeatedKey]:
         # Where no key repeats, the value has as many as the file. That is quick to count.
@@ -57,16 +67,25 @@ class JsonDocument(Document):
 
     def _repeated_in(self, start: int, at: Location) -> Iterator[RepeatedKey]:
         first: dict[str, int] = {}
-        for name, (key_start, value_start), repeats in self._scan(start, _REPEAT_FINDER):
+        for (name, key_start, value_start, _), repeats in self._scan(start, _REPEAT_FINDER, {}):
             if first.setdefault(name, key_start) != key_start:
                 yield RepeatedKey(at / name, self._line_at(first[name]))
             if _holds_repeat(repeats):
                 yield from self._repeated_in(value_start, at / name)
 
+    def _containers_in(self, member: _Member) -> dict[str, memoryview]:
+        """The text of an object's arrays and objects, which msgspec finds without building them."""
+        try:
+            members = _SPLITTER.decode(memoryview(self._data)[member.start : member.end])
+        except (msgspec.MsgspecError, UnicodeError):
+            return {}
+        texts = {name: memoryview(raw) for name, raw in members.items()}
+        return {name: text for name, text in texts.items() if text[0] in b"[{"}
+
     def _scan(
-        self, start: int, decoder: json.JSONDecoder = _DECODER
-    ) -> Iterator[tuple[str, tuple[int, int], Json]]:
-        """Each member of the container at `start`: name, offsets of key and value, and value."""
+        self, start: int, decoder: json.JSONDecoder, skipped: dict[str, memoryview]
+    ) -> Iterator[tuple[_Member, Json]]:
+        """Each member of the container at `start`, with its value unless that is `skipped`."""
         text, index = self._text, 0
         if text[start] not in "[{":
             return
@@ -75,9 +94,15 @@ class JsonDocument(Document):
             name, key_start = str(index), position
             if text[start] == "{":
                 name, position = decoder.raw_decode(text, position)
+                if not name.isascii():
+                    name = _DECODER.decode(self._data[key_start:position].decode())
                 position = self._skip(position)
-            value, end = decoder.raw_decode(text, position)
-            yield name, (key_start, position), value
+            # A repeated key has other text than its last value.
+            if name in skipped and self._data.startswith(skipped[name], position):
+                value, end = None, position + len(skipped[name])
+            else:
+                value, end = decoder.raw_decode(text, position)
+            yield _Member(name, key_start, position, end), value
             position, index = self._skip(end), index + 1
 
     def _skip(self, position: int) -> int:
@@ -89,7 +114,8 @@ class JsonDocument(Document):
 
     @cached_property
     def _text(self) -> str:
-        return self._data.decode()
+        """A character for each byte, so that both have the same offsets."""
+        return self._data.decode("latin-1")
 
     @cached_property
     def _line_ends(self) -> list[int]:

@@ -179,3 +179,10 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
         load(tmp_path / "nowhere.json")
     with pytest.raises(SpecError, match="is not a file"):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("last", ["1", "NaN"], ids=["strict", "lenient"])
+def test_json_lines_hold_past_other_scripts_and_repeated_keys(last):
+    lines = ['{"a": {"b": ["😀"]},', '"é": [{},', '{"ü": 1}],', '"a": {', f'"b": {last}}}}}']
+    document = parse("\n".join(lines).encode(), "a.json")
+    assert [document.line(p) for p in ("/é", "/é/1/ü", "/a", "/a/b", "/a/c")] == [2, 3, 4, 5, 4]
