@@ -90,12 +90,14 @@ class Backend:
     def _router_of(self, tool: Tool) -> respx.Router:
         """One for each tool, since respx tries a router's routes one by one."""
         if tool.name not in self._answers:
-            self._answers[tool.name] = router = respx.Router()
+            router = respx.Router()
             router.route().side_effect = partial(_documented, self._spec, tool)
+            # Only once it is whole, and only the first: the calls of a batch arrive in threads.
+            self._answers.setdefault(tool.name, router)
         return self._answers[tool.name]
 
     def _readings(self, request: httpx.Request) -> Iterator[ReceivedCall]:
-        """One for each tool whose route fits. `/{id}` and `/{name}` differ only in their schemas."""
+        """One per tool whose route fits: `/{id}` and `/{name}` differ only in their schemas."""
         path = request.url.raw_path.decode().partition("?")[0]
         for server, url in self._servers.items():
             base = url.raw_path.decode().partition("?")[0].rstrip("/")

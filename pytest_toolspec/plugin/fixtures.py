@@ -52,7 +52,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     # Nothing public tells whether a fixture or an earlier parametrization supplies a name.
     supplied = metafunc._arg2fixturedefs
     wants_tool = "tool" in names and not supplied.get("tool")
-    wants_spec = "toolspec" in names and supplied["toolspec"][-1].func.__module__ == __name__
+    # An override that asks for 'toolspec' itself builds on the fixture before it.
+    sources = [each for each in supplied.get("toolspec", ()) if "toolspec" not in each.argnames]
+    wants_spec = bool(sources) and sources[-1].func.__module__ == __name__
     specs = _marked(metafunc, known)
     picks_spec = wants_spec and (len(known) > 1 or not specs)
     if wants_tool:

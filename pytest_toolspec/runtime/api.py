@@ -81,8 +81,10 @@ class Api:
         transfer = Transfer(client, request, self.secrets, partial(self._secrets_added, wire))
 
         def identity() -> object:
-            # What `auth` will add cannot be seen before the request is sent.
-            return None if client.auth else (str(request.url), request.headers.raw, wire.content)
+            # What these will add cannot be seen before the request is sent.
+            if client.auth or client.event_hooks["request"]:
+                return None
+            return str(request.url), request.headers.raw, wire.content
 
         return Job(transfer.attempt, identity)
 

@@ -1,6 +1,7 @@
 """Cutting a result to size. JSON stays JSON, and says what it lacks."""
 
 import json
+import math
 from bisect import bisect_left
 from itertools import islice
 
@@ -15,13 +16,18 @@ def capped(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     try:
-        shortened = _capped_json(json.loads(text), limit)
+        shortened = _capped_json(json.loads(text, parse_float=_number), limit)
     except RecursionError:
         shortened = None
     except ValueError:
         note = f"\n[cut from {len(text)} characters]"
         return text[: max(0, limit - len(note))] + note
     return shortened or compact({"cut": [f"all {len(text)} characters"]})
+
+
+def _number(text: str) -> float | str:
+    """As a float, `1e999` would be written `Infinity`, which is not JSON."""
+    return number if math.isfinite(number := float(text)) else text
 
 
 def _capped_json(value: Json, limit: int) -> str | None:

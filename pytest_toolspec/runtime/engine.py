@@ -1,6 +1,5 @@
 """`Engine`: the tools that a model is offered, and the means to run its calls."""
 
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractAsyncContextManager
 from functools import partial
@@ -83,9 +82,9 @@ class Engine:
         return tuple(self._executor.toolsets)
 
     @property
-    def history(self) -> deque[Result]:
+    def history(self) -> list[Result]:
         """The latest results, oldest first."""
-        return self._executor.history
+        return list(self._executor.history)
 
     def add(
         self,

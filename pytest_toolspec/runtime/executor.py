@@ -106,7 +106,7 @@ class Executor:
             name=name if name in self._homes else shorten(mask.text(name)),
             id=asked.id,
             arguments=arguments,
-            content=_content(heading, outcome.body, rules.max_characters),
+            content=_content(heading, outcome.body, int(rules.max_characters)),
             error=outcome.error,
             status=outcome.status,
             attempts=outcome.attempts,

@@ -100,6 +100,8 @@ def offered(*offers: Offer) -> Toolset:
     schemas: JsonObject = {}
     binders = []
     for index, offer in enumerate(offers):
+        if not callable(offer.function):
+            raise SettingsError(f"{offer.function!r} is not a function; give a name as name=")
         name = offer.name or getattr(offer.function, "__name__", "<lambda>")
         if name == "<lambda>":
             raise SettingsError(f"{offer.function!r} has no name of its own; give it one")

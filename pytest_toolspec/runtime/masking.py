@@ -15,6 +15,7 @@ MASK = "[secret]"
 DISTINCTIVE = 8
 """A shorter secret is masked only as a whole word, or it would eat into ordinary text."""
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]+')
+_JSON_ESCAPES = re.compile(r'\\(?:u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*|["\\/bfnrt])')
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|api-?key|key|oauth|ssws) +(.+)")
 
 
@@ -29,7 +30,7 @@ class Mask:
 
     def body(self, text: str) -> str:
         """Like `text`, but JSON stays JSON, and its escapes hide nothing."""
-        if not self._pattern or not ("\\" in text or self._pattern.search(text)):
+        if not self._pattern or not any(map(self._pattern.search, {text, _unescaped(text)})):
             return text
         try:
             json.loads(text)
@@ -50,6 +51,10 @@ class Mask:
 @lru_cache(maxsize=64)
 def mask_of(secrets: frozenset[str]) -> Mask:
     return Mask(secrets)
+
+
+def _unescaped(text: str) -> str:
+    return _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
 
 
 def _parts(secret: str) -> set[str]:

@@ -4,14 +4,19 @@ from collections.abc import Iterable, Mapping
 
 from pytest_toolspec.values import Json, JsonObject
 
+_ENVELOPE_DEPTH = 16
+"""Below this are only a call's arguments, which the caster refuses if they go too deep."""
 
-def plain(value: Json) -> Json:
+
+def plain(value: Json, depth: int = 0) -> Json:
     """A value with each of an SDK's models in it replaced by what the provider sent."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+    if depth > _ENVELOPE_DEPTH or not isinstance(value, Mapping | list | tuple):
+        return value
     if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: plain(item, depth + 1) for key, item in value.items()}
+    return [plain(item, depth + 1) for item in value]
 
 
 def assemble(chunks: Iterable[Json]) -> JsonObject:

@@ -41,17 +41,6 @@ class Step:
     """Steps to wait for, besides those that a `Ref` names."""
     fallback: "Step | None" = None
 
-    def choices(self) -> Iterator["Step"]:
-        yield self
-        yield from self.fallback.choices() if self.fallback else ()
-
-    def references(self) -> list[Ref]:
-        found: list[Ref] = []
-        for choice in self.choices():
-            filled(choice.arguments, found.append)
-            found += map(Ref, [choice.after] if isinstance(choice.after, str) else choice.after)
-        return found
-
 
 class Plan:
     """Steps by name. Raises PlanError for a cycle, or a reference to no step."""
@@ -60,23 +49,13 @@ class Plan:
         if INPUT in steps:
             raise PlanError(f"no step can be called {INPUT!r}: that names the plan's inputs")
         self.steps = MappingProxyType(dict(steps))
-        references = {name: step.references() for name, step in steps.items()}
-        self.needs = {
-            name: sorted({ref.step for ref in refs} - {INPUT}) for name, refs in references.items()
-        }
-        self.inputs = {
-            key
-            for refs in references.values()
-            for ref in refs
-            if ref.step == INPUT
-            for key in ref.keys[:1]
-        }
-        for name, needs in self.needs.items():
+        graph = {name: needs_of(step) for name, step in steps.items()}
+        for name, needs in graph.items():
             for need in (need for need in needs if need not in steps):
                 hint = suggestion(need, steps)
                 raise PlanError(f"the step {name!r} needs {need!r}, which is no step.{hint}")
         try:
-            graphlib.TopologicalSorter(self.needs).prepare()
+            graphlib.TopologicalSorter(graph).prepare()
         except graphlib.CycleError as error:
             raise PlanError(f"the steps form a cycle: {' -> '.join(error.args[1])}") from None
 
@@ -89,6 +68,23 @@ class PlanResult:
     @property
     def ok(self) -> bool:
         return all(result.ok for result in self.steps.values())
+
+
+def choices(step: Step) -> Iterator[Step]:
+    yield step
+    yield from choices(step.fallback) if step.fallback else ()
+
+
+def references(step: Step) -> list[Ref]:
+    found: list[Ref] = []
+    for choice in choices(step):
+        filled(choice.arguments, found.append)
+        found += map(Ref, [choice.after] if isinstance(choice.after, str) else choice.after)
+    return found
+
+
+def needs_of(step: Step) -> list[str]:
+    return sorted({ref.step for ref in references(step)} - {INPUT})
 
 
 def filled(value: Json, resolve: Callable[[Ref], Json]) -> Json:

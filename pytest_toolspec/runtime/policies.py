@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from itertools import count
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from cachetools import TLRUCache
 
@@ -70,8 +70,6 @@ class Policy:
         for name, bound in {**least, "max_characters": SMALLEST_CAP}.items():
             if (value := getattr(self, name)) is not None and not _is_at_least(value, bound):
                 raise SettingsError(f"{name} must be a number, {bound} or more, not {value!r}")
-        if self.timeout == math.inf:
-            raise SettingsError("timeout must be finite")
         match self.rate_limit:
             case None:
                 pass
@@ -81,8 +79,9 @@ class Policy:
                 raise SettingsError(f"rate_limit must be (calls, seconds), not {other!r}")
 
 
-def _is_at_least(value: object, bound: float) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and value >= bound
+def _is_at_least(value: Any, bound: float) -> bool:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return is_number and bound <= value < math.inf
 
 
 class Pace:

@@ -11,7 +11,18 @@ from pytest_toolspec.providers.targets import ToolCall
 from pytest_toolspec.runtime.checkpoints import Checkpoints, Key
 from pytest_toolspec.runtime.executor import Executor
 from pytest_toolspec.runtime.masking import MASK, mask_of
-from pytest_toolspec.runtime.plans import INPUT, Plan, PlanError, PlanResult, Ref, Step, filled
+from pytest_toolspec.runtime.plans import (
+    INPUT,
+    Plan,
+    PlanError,
+    PlanResult,
+    Ref,
+    Step,
+    choices,
+    filled,
+    needs_of,
+    references,
+)
 from pytest_toolspec.runtime.policies import Action
 from pytest_toolspec.runtime.results import Outcome, Result
 from pytest_toolspec.runtime.waiting import AWAITING
@@ -25,10 +36,12 @@ _INTERRUPTED = "The step was under way when an earlier run stopped, and was not 
 
 def require_runnable(plan: Plan, toolset: Toolset, inputs: Mapping[str, Json]) -> None:
     for name, step in plan.steps.items():
-        for tool in (choice.tool for choice in step.choices() if choice.tool not in toolset):
+        for tool in (choice.tool for choice in choices(step) if choice.tool not in toolset):
             hint = suggestion(tool, (each.name for each in toolset))
             raise PlanError(f"the step {name!r} calls {tool!r}, which is no tool.{hint}")
-    if missing := sorted(map(repr, plan.inputs - inputs.keys())):
+    refs = (ref for step in plan.steps.values() for ref in references(step))
+    wanted = {ref.keys[0] for ref in refs if ref.step == INPUT and ref.keys}
+    if missing := sorted(map(repr, wanted - inputs.keys())):
         raise PlanError(f"the plan needs the input {' and '.join(missing)}")
 
 
@@ -71,22 +84,22 @@ class PlanRun:
             self._earlier = await AWAITING.call(partial(self._checkpoints.begin, self._digest()))
         try:
             async with anyio.create_task_group() as group:
-                for name in self._plan.steps:
-                    group.start_soon(self._run_step, name)
+                for name, step in self._plan.steps.items():
+                    group.start_soon(self._run_step, name, step)
         except* PlanError as errors:
             raise errors.exceptions[0] from None
         return PlanResult({name: self._results[name] for name in self._plan.steps})
 
     def _digest(self) -> str:
         steps = {
-            name: [self._plan.needs[name], *([c.tool, c.arguments] for c in step.choices())]
+            name: [needs_of(step), *([c.tool, c.arguments] for c in choices(step))]
             for name, step in self._plan.steps.items()
         }
         text = json.dumps(filled([steps, self._inputs], repr), sort_keys=True, default=repr)
         return hashlib.sha256(mask_of(self._executor.secrets()).body(text).encode()).hexdigest()
 
-    async def _run_step(self, name: str) -> None:
-        step, needs = self._plan.steps[name], self._plan.needs[name]
+    async def _run_step(self, name: str, step: Step) -> None:
+        needs = needs_of(step)
         for need in needs:
             await self._done[need].wait()
         if failed := [need for need in needs if not self._results[need].ok]:
@@ -99,7 +112,7 @@ class PlanRun:
 
     async def _first_success(self, name: str, step: Step) -> Result:
         uncertain = None
-        for index, choice in enumerate(step.choices()):
+        for index, choice in enumerate(choices(step)):
             # If the first did take effect, a second way to the same end would do it twice.
             if uncertain and not self._is_idempotent(choice):
                 return uncertain

@@ -72,9 +72,12 @@ class Transfer:
                 deadline = limit or math.inf
                 outcome = await mode.call(partial(self._follow, sent, deadline), timeout)
         except Exception as error:
-            outcome = _failure(error, is_first=len(sent) == 1)
+            outcome = _failure(error)
         finally:
             _sending.reset(token)
+        if outcome.error and len(sent) > 1:
+            # What failed came after a redirect, and says nothing of the call itself.
+            outcome = outcome._replace(unanswered=True)
         return outcome._replace(secrets=frozenset(s for r in sent for s in self.secrets_sent(r)))
 
     def mask(self) -> Mask:
@@ -87,7 +90,7 @@ class Transfer:
             with closing(client.send(sent[-1], **self._options(sent[-1]))) as response:
                 if not self._redirected(response, sent):
                     data = bytearray()
-                    for chunk in response.iter_bytes():
+                    for chunk in _bounded(response).iter_bytes():
                         # A client's own timeout starts again with each byte that arrives.
                         if data and time.monotonic() > deadline:
                             raise TimeoutError
@@ -102,7 +105,7 @@ class Transfer:
             async with aclosing(await client.send(sent[-1], **self._options(sent[-1]))) as response:
                 if not self._redirected(response, sent):
                     data = bytearray()
-                    async for chunk in response.aiter_bytes():
+                    async for chunk in _bounded(response).aiter_bytes():
                         data += chunk
                         if len(data) > RESPONSE_BYTES:
                             break
@@ -127,7 +130,9 @@ class Transfer:
         sent[-1] = response.request
         if following is None or len(sent) > _REDIRECTS:
             return False
-        if following.method not in IDEMPOTENT_METHODS:
+        # After a 301 or 302, httpx may put a GET in place of a write, which would seem to succeed.
+        is_replaced = following.method != previous.method and response.status_code != 303
+        if is_replaced or following.method not in IDEMPOTENT_METHODS:
             return False
         if self._is_home(following.url) and self._is_home(previous.url):
             if "cookie" in previous.headers:
@@ -144,6 +149,13 @@ class Transfer:
         url = str(request.url)
         is_wanted = self.client.follow_redirects and not self.client.event_hooks["request"]
         return is_wanted and request.method == "GET" and self.mask().text(url) == url
+
+
+def _bounded(response: httpx.Response) -> httpx.Response:
+    """httpx inflates each chunk whole. Gzip can make 64 MiB of one; gzip twice, gigabytes."""
+    if "," in response.headers.get("content-encoding", ""):
+        raise httpx.DecodingError("the response is compressed more than once")
+    return response
 
 
 def _answer(response: httpx.Response, data: bytearray) -> Outcome:
@@ -169,8 +181,8 @@ def _answer(response: httpx.Response, data: bytearray) -> Outcome:
         status=status,
         transient=status in _TRANSIENT_STATUSES,
         retry_after=_seconds(headers.get("retry-after", "")),
-        # A gateway gave up on the server behind it, which may have gone on.
-        unanswered=status in (502, 504),
+        # A redirect may point to the result, and the server behind a gateway may have gone on.
+        unanswered=status in (302, 303, 502, 504),
     )
 
 
@@ -184,10 +196,10 @@ def _seconds(retry_after: str) -> float | None:
         return None
 
 
-def _failure(error: Exception, is_first: bool) -> Outcome:
+def _failure(error: Exception) -> Outcome:
     # By name, since httpx2 has the same classes and none in common with httpx.
     kinds = {kind.__name__ for kind in type(error).__mro__}
-    unanswered = not (is_first and kinds & {"ConnectError", "ConnectTimeout", "PoolTimeout"})
+    unanswered = not kinds & {"ConnectError", "ConnectTimeout", "PoolTimeout"}
     if kinds & {"TimeoutError", "TimeoutException"}:
         heading = "The request timed out."
         return Outcome(heading=heading, error="timeout", transient=True, unanswered=unanswered)
@@ -200,11 +212,12 @@ def _failure(error: Exception, is_first: bool) -> Outcome:
 
 
 def _mask_log(record: logging.LogRecord) -> bool:
-    """httpx logs each URL, and a key in the query with it."""
+    """httpx logs each URL, and httpcore the headers of each response, such as its Location."""
     if transfer := _sending.get(None):
         record.msg, record.args = transfer.mask().text(record.getMessage()), None
     return True
 
 
-logging.getLogger("httpx").addFilter(_mask_log)
-logging.getLogger("httpx2").addFilter(_mask_log)
+for _logger in ("httpx{}", "httpcore{}.http11", "httpcore{}.http2"):
+    logging.getLogger(_logger.format("")).addFilter(_mask_log)
+    logging.getLogger(_logger.format(2)).addFilter(_mask_log)

@@ -5,10 +5,11 @@ import inspect
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from queue import SimpleQueue
 from typing import Any, Protocol, TypeVar
@@ -22,7 +23,9 @@ _Inbox = SimpleQueue[Callable[[], None]]
 THREADS = 100
 """Blocking calls that one event loop has under way at once."""
 _LOOP_THREAD = "toolspec-loop"
-_thread_slots: RunVar[anyio.CapacityLimiter] = RunVar("toolspec-threads")
+_thread_slots: RunVar[dict[int, anyio.CapacityLimiter]] = RunVar("toolspec-threads")
+_depth = ContextVar("toolspec-depth", default=0)
+"""Calls made by a tool have threads of their own, or tools that wait for them could hold all."""
 _idle_workers: list[_Inbox] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_workers.clear)
@@ -45,10 +48,16 @@ class _Awaiting:
         if inspect.iscoroutinefunction(function):
             return await _awaited(function(), timeout)
         if (slots := _thread_slots.get(None)) is None:
-            _thread_slots.set(slots := anyio.CapacityLimiter(THREADS))
-        # Timed in the thread, so that the wait for a thread does not count.
-        timed = partial(_within, timeout, function)
-        value = await anyio.to_thread.run_sync(timed, abandon_on_cancel=True, limiter=slots)
+            _thread_slots.set(slots := defaultdict(partial(anyio.CapacityLimiter, THREADS)))
+        depth = _depth.get()
+
+        def timed() -> Any:
+            """In the thread, so that the wait for a thread does not count."""
+            _depth.set(depth + 1)
+            return _within(timeout, function)
+
+        thread = anyio.to_thread.run_sync(timed, abandon_on_cancel=True, limiter=slots[depth])
+        value = await _awaited(thread, None)
         return await _awaited(value, timeout) if inspect.isawaitable(value) else value
 
 
@@ -96,7 +105,13 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
 
 async def _awaited(value: Awaitable[T], timeout: float | None) -> T:
     with nullcontext() if timeout is None else anyio.fail_after(timeout):
-        return await value
+        try:
+            return await value
+        except asyncio.CancelledError as error:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
+            # Nobody cancelled the call: it awaited a task of its own that was.
+            raise RuntimeError("what it waited for was cancelled") from error
 
 
 def _within(timeout: float | None, function: Callable[[], T]) -> T:
