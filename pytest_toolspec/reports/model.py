@@ -98,7 +98,7 @@ class Run:
     sources: Mapping[str, Source] = field(default_factory=dict)
 
 
-def pack(record: Result | SpecRecord) -> str:
+def pack(record: object) -> str:
     """A record as ASCII text, which passes between processes whatever a spec holds."""
     return json.dumps(msgspec.to_builtins(record))
 
