@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from pytest_toolspec import limits
@@ -40,18 +41,20 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str | Iterable[str]) -> None:
     """Replace a file with `text` in UTF-8, or leave it as it was. Raises OSError."""
+    pieces = [text] if isinstance(text, str) else text
+    data = (piece.encode(errors="backslashreplace") for piece in pieces)
     if path.exists() and not path.is_file():
         # A device or a pipe, such as /dev/stdout, must be written to and not replaced.
-        path.write_bytes(text.encode(errors="backslashreplace"))
+        path.write_bytes(b"".join(data))
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with draft.open("wb") as stream:
-            stream.write(text.encode(errors="backslashreplace"))
+            stream.writelines(data)
             stream.flush()
             os.fsync(stream.fileno())
         if path.exists():

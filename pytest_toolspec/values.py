@@ -37,7 +37,7 @@ def copy_json(value: Json) -> Json:
     if isinstance(value, dict):
         return {key: copy_json(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [copy_json(item) for item in value]
+        return [item if type(item) is str else copy_json(item) for item in value]
     return float(value) if isinstance(value, float) else value
 
 

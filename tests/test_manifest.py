@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import json
+from pathlib import Path
 
 import pytest
 
@@ -66,8 +67,12 @@ VERSION_1 = {
 CALL = {"id": "7", "body": {"at": "2025-01-02 03:04:05", "note": None, "kids": [{}]}}
 
 
+def files_of(tools, target):
+    return {name: "".join(pieces) for name, pieces in generated_files(tools, [target]).items()}
+
+
 def through_a_file(tools, target):
-    return Toolset.from_manifest(json.loads(generated_files(tools, [target])["manifest.json"]))
+    return Toolset.from_manifest(json.loads(files_of(tools, target)["manifest.json"]))
 
 
 def outcome(tools, call, credentials):
@@ -94,9 +99,16 @@ def test_a_manifest_generates_the_files_that_it_came_with(target):
     spec = one_operation(parameter("q", example="a"), body=ref("Tree"), schemas={"Tree": tree})
     tools = load(spec, body="flat")
 
-    assert generated_files(through_a_file(tools, target), [target]) == generated_files(
-        tools, [target]
-    )
+    assert files_of(through_a_file(tools, target), target) == files_of(tools, target)
+
+
+@pytest.mark.parametrize("count", [0, 1, 3])
+def test_definitions_are_written_as_one_indented_list(count):
+    whole = load(Path(__file__).parents[1] / "docs/example/clean.yaml")
+    tools = whole.subset([tool.name for tool in whole][:count])
+
+    expected = json.dumps(tools.definitions("mcp"), indent=2, ensure_ascii=False) + "\n"
+    assert files_of(tools, "mcp")["tools.json"] == expected
 
 
 @pytest.mark.parametrize(("path", "operations"), public_specs())

@@ -1,6 +1,6 @@
 """The files that `toolspec generate` writes. A manifest is all that production needs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -16,15 +16,28 @@ if TYPE_CHECKING:
 __all__ = ["Manifest", "generated_files", "indented", "read_manifest", "write_manifest"]
 
 
-def generated_files(toolset: "Toolset", targets: Sequence[str]) -> dict[str, str]:
-    """Relative path to text. With several targets, each has a folder."""
+def generated_files(toolset: "Toolset", targets: Sequence[str]) -> dict[str, Iterator[str]]:
+    """Relative path to text, in pieces. With several targets, each has a folder."""
     files = {}
     for target in targets:
         folder = f"{target}/" if len(targets) > 1 else ""
-        files[f"{folder}tools.json"] = indented(toolset.definitions(target)) + "\n"
-        manifest = encoded(Manifest(target, toolset.settings.timezone, list(toolset)))
-        files[f"{folder}manifest.json"] = msgspec.json.format(manifest, indent=2).decode() + "\n"
+        files[f"{folder}tools.json"] = _definitions(toolset, target)
+        files[f"{folder}manifest.json"] = _manifest(toolset, target)
     return files
+
+
+def _definitions(toolset: "Toolset", target: str) -> Iterator[str]:
+    """One at a time, since all those of the largest specs together take gigabytes."""
+    for index, tool in enumerate(toolset):
+        element = indented([toolset.definition(tool.name, target)])[1:-2]
+        yield ("," if index else "[") + element
+    yield "\n]\n" if len(toolset) else "[]\n"
+
+
+def _manifest(toolset: "Toolset", target: str) -> Iterator[str]:
+    manifest = encoded(Manifest(target, toolset.settings.timezone, list(toolset)))
+    yield msgspec.json.format(manifest, indent=2).decode()
+    yield "\n"
 
 
 def indented(value: Json) -> str:

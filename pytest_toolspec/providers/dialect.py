@@ -55,7 +55,7 @@ def write_for_chat(tool: Tool, takes_pattern: Callable[[str], bool]) -> Written:
     def describe_patterns(schema: JsonObject) -> None:
         if "pattern" in schema and not takes_pattern(schema["pattern"]):
             add_note(schema, f"pattern: {schema.pop('pattern')}")
-        if not all(map(takes_pattern, schema.get("patternProperties", ()))):
+        if (keys := schema.get("patternProperties")) and not all(map(takes_pattern, keys)):
             add_note(schema, f"keys match: {' or '.join(schema.pop('patternProperties'))}")
             schema.pop("additionalProperties", None)
 

@@ -15,6 +15,7 @@ _INLINE_BUDGET = 400
 _TOO_SMALL_TO_SHARE = 4
 # A definition that cannot be whole is kept small enough to be of use.
 _CUT_BUDGET = 200
+_IMMUTABLE = frozenset({str, int, bool})
 
 
 class Layout(NamedTuple):
@@ -106,10 +107,12 @@ def bundle(
             else:
                 node = {**table[name], **node}
                 del node["$ref"]
-        result: JsonObject = {}
+        result = dict(node)
         for keyword, value in node.items():
-            if keyword not in HOLDERS or type(value) is bool:
-                result[keyword] = value if type(value) is str else copy_json(value)
+            if type(value) in _IMMUTABLE:
+                continue
+            if keyword not in HOLDERS:
+                result[keyword] = copy_json(value)
             elif keyword in HOLDS_MAP:
                 result[keyword] = {key: copy(child, level + 1) for key, child in value.items()}
             elif keyword in HOLDS_LIST:
