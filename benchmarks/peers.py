@@ -1,10 +1,11 @@
-"""Generates a spec's tools with one converter, and prints their count and compact size.
+"""Generates a spec's tools with one converter, and prints their count or compact size.
 
-python benchmarks/peers.py toolspec|fastmcp|openapi-llm SPEC
+python benchmarks/peers.py toolspec|fastmcp|fastmcp-unvalidated|openapi-llm SPEC [--size]
 """
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ def toolspec(path: Path) -> list[Any]:
     return [definition["function"] for definition in load(path).definitions("openai")]
 
 
-def fastmcp(path: Path) -> list[Any]:
+def fastmcp(path: Path, **options: Any) -> list[Any]:
     import asyncio
 
     import httpx2
@@ -23,7 +24,7 @@ def fastmcp(path: Path) -> list[Any]:
 
     nowhere = httpx2.MockTransport(lambda request: httpx2.Response(204))
     client = httpx2.AsyncClient(base_url="https://api.example.test", transport=nowhere)
-    server = FastMCP.from_openapi(json.loads(path.read_bytes()), client, validate_output=False)
+    server = FastMCP.from_openapi(json.loads(path.read_bytes()), client, **options)
     return [
         {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
         for tool in asyncio.run(server.list_tools())
@@ -40,7 +41,14 @@ def openapi_llm(path: Path) -> list[Any]:
 
 
 if __name__ == "__main__":
-    converters = {"toolspec": toolspec, "fastmcp": fastmcp, "openapi-llm": openapi_llm}
+    converters = {
+        "toolspec": toolspec,
+        "fastmcp": fastmcp,
+        "fastmcp-unvalidated": partial(fastmcp, validate_output=False),
+        "openapi-llm": openapi_llm,
+    }
     tools = converters[sys.argv[1]](Path(sys.argv[2]))
-    size = sum(len(json.dumps(tool, separators=(",", ":"))) for tool in tools)
-    print(f"{len(tools):,} tools, {size / 1000:,.0f} kB")
+    print(f"{len(tools):,} tools")
+    if "--size" in sys.argv:
+        size = sum(len(json.dumps(tool, separators=(",", ":"))) for tool in tools)
+        print(f"{size / 1000:,.0f} kB")

@@ -37,8 +37,8 @@ def show(label: str, cost: Cost, remark: str = "") -> None:
 
 def generating(inputs: Inputs) -> None:
     for spec, peers in (
-        (inputs.github, ["fastmcp", "openapi-llm"]),
-        (inputs.directory / "stripe.com.json", ["fastmcp"]),
+        (inputs.github, ["fastmcp", "fastmcp-unvalidated", "openapi-llm"]),
+        (inputs.directory / "stripe.com.json", ["fastmcp-unvalidated"]),
         (inputs.directory / "microsoft.com/graph-beta.json", []),
     ):
         print(f"Generating {spec.name}")
@@ -142,7 +142,7 @@ def idle(inputs: Inputs) -> None:
     def seconds(*arguments: str) -> float:
         return float(measure(inputs.scratch, sys.executable, "-c", script, *arguments).output)
 
-    pairs = [(seconds("-p", "pytest_toolspec.plugin"), seconds()) for _ in range(20)]
+    pairs = [(seconds("-p", "pytest_toolspec.plugin"), seconds()) for _ in range(50)]
     loaded, absent = map(min, zip(*pairs, strict=True))
     print(f"With no spec, the plugin adds {(loaded - absent) * 1000:.1f} CPU ms")
 
