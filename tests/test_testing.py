@@ -1,4 +1,5 @@
 import asyncio
+import threading
 
 import httpx
 import jsonschema
@@ -103,6 +104,18 @@ def test_an_answer_can_be_overridden():
     assert (backend["listOrders"].call_count, backend["deleteOrder"].called) == (2, False)
     with pytest.raises(KeyError, match="Did you mean 'getOrder'"):
         backend["getOrdr"]
+
+
+def test_first_calls_that_arrive_together_are_all_answered_and_counted(monkeypatch):
+    backend, together, route = Backend(shop()), threading.Barrier(2), respx.Router.route
+
+    def once_both_are_here(router):
+        together.wait(20)
+        return route(router)
+
+    monkeypatch.setattr(respx.Router, "route", once_both_are_here)
+    assert [result.ok for result in backend.engine().batch([("listOrders", {})] * 2)] == [True] * 2
+    assert backend["listOrders"].call_count == 2
 
 
 @pytest.mark.parametrize("servers", [[], [{"url": "/v1"}], [{"url": "https://{tenant}.a.test"}]])

@@ -31,10 +31,13 @@ class Api:
         server: str | None,
         client: Client | None,
     ) -> None:
+        for name, given in {"credentials": credentials, "headers": headers}.items():
+            if not isinstance(given, Mapping | None):
+                raise TypeError(f"{name} must be a mapping by name, not {type(given).__name__}")
         # Not copied: a caller renews a token by changing its own mapping.
         self._credentials = {} if credentials is None else credentials
         self._headers = {} if headers is None else headers
-        self._server = server
+        self._server = server = None if server is None else str(server)
         self._client = client
         self._declared = {each.name.lower() for tool in toolset for each in tool.all_credentials}
         self._fixed_secrets = {
@@ -48,14 +51,14 @@ class Api:
         for url in [server] if server else {url for tool in toolset for url in tool.servers}:
             self._fixed_secrets |= {*re.findall(r"^\w+://([^/@]+)@", url)}
             self._fixed_secrets |= {*self._secrets_among(_query(url))}
-        given = (credentials, headers, client)
-        self.has_secrets = bool(self._fixed_secrets) or any(each is not None for each in given)
+        holders = (credentials, headers, client)
+        self.has_secrets = bool(self._fixed_secrets) or any(each is not None for each in holders)
 
     def secrets(self) -> Iterator[str]:
         yield from self._fixed_secrets
         for secret in list(self._credentials.values()):
             if secret is not None:
-                yield ":".join(secret) if isinstance(secret, tuple | list) else str(secret)
+                yield ":".join(map(str, secret if isinstance(secret, tuple | list) else [secret]))
         yield from self._secrets_among(self._headers.items())
         if self._client is not None:
             yield from self._secrets_among(self._client.headers.multi_items())
@@ -63,20 +66,24 @@ class Api:
 
     def prepare(self, call: Call) -> Job:
         """Raises CallRefused."""
-        wire = build_request(
-            call.tool,
-            call.arguments,
-            credentials=self._credentials,
-            headers=self._headers,
-            server=self._server,
-        )
+        try:
+            wire = build_request(
+                call.tool,
+                call.arguments,
+                credentials=self._credentials,
+                headers=self._headers,
+                server=self._server,
+            )
+        except TypeError:
+            problem = "A credential or header is not text. Only the application can mend that."
+            raise CallRefused(call.tool.name, [Fault("", problem)]) from None
         client = self._client or default_client()
         try:
             request = _request(wire, client)
         except Exception:
             raise CallRefused(call.tool.name, [Fault("", "The URL is not valid.")]) from None
         if not request.url.host:
-            problem = "The API has no server. Only the application can set one, with server=."
+            problem = "The API has no server. Only the application can set server='https://...'."
             raise CallRefused(call.tool.name, [Fault("", problem)])
         transfer = Transfer(client, request, self.secrets, partial(self._secrets_added, wire))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from pytest_toolspec.values import Json, JsonObject
+from pytest_toolspec.values import Json, JsonObject, compact
 
 _ENVELOPE_DEPTH = 16
 """Below this are only a call's arguments, which the caster refuses if they go too deep."""
@@ -11,7 +11,8 @@ _ENVELOPE_DEPTH = 16
 def plain(value: Json, depth: int = 0) -> Json:
     """A value with each of an SDK's models in it replaced by what the provider sent."""
     if hasattr(value, "model_dump"):
-        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
+        # The JSON mode would turn an infinite argument into null, and raise for a deep one.
+        return value.model_dump(by_alias=True, exclude_unset=True, warnings=False)
     if depth > _ENVELOPE_DEPTH or not isinstance(value, Mapping | list | tuple):
         return value
     if isinstance(value, Mapping):
@@ -44,10 +45,10 @@ def assemble(chunks: Iterable[Json]) -> JsonObject:
 
 
 def _deltas(chunk: JsonObject) -> list[JsonObject]:
-    if "choices" not in chunk:
+    if not chunk.keys() & {"choices", "object", "usage"}:
         return [chunk]
     # Choices are alternative answers, of which the first counts.
-    return [each.get("delta") or {} for each in chunk["choices"] or () if not each.get("index")]
+    return [each.get("delta") or {} for each in chunk.get("choices") or () if not each.get("index")]
 
 
 def _extend(call: JsonObject, piece: JsonObject) -> None:
@@ -56,4 +57,6 @@ def _extend(call: JsonObject, piece: JsonObject) -> None:
     # A name comes in pieces, or whole with every piece.
     if more.get("name") and more["name"] != function["name"]:
         function["name"] += more["name"]
-    function["arguments"] += more.get("arguments") or ""
+    # Some compatible servers send the arguments whole, as an object.
+    text = more.get("arguments") or ""
+    function["arguments"] += text if isinstance(text, str) else compact(text)

@@ -41,11 +41,17 @@ class Step:
     """Steps to wait for, besides those that a `Ref` names."""
     fallback: "Step | None" = None
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.fallback, Step | None):
+            raise PlanError(f"a fallback is a Step of its own, not {self.fallback!r}")
+
 
 class Plan:
     """Steps by name. Raises PlanError for a cycle, or a reference to no step."""
 
     def __init__(self, steps: Mapping[str, Step]) -> None:
+        if not isinstance(steps, Mapping) or not all(isinstance(s, Step) for s in steps.values()):
+            raise PlanError('a plan takes steps by name, as in {"find": Step("listOrders")}')
         if INPUT in steps:
             raise PlanError(f"no step can be called {INPUT!r}: that names the plan's inputs")
         self.steps = MappingProxyType(dict(steps))

@@ -69,7 +69,10 @@ class Policy:
         least = {"timeout": 0.001, "cache": 0, "retries": 0, "backoff": 0, "max_wait": 0}
         for name, bound in {**least, "max_characters": SMALLEST_CAP}.items():
             if (value := getattr(self, name)) is not None and not _is_at_least(value, bound):
-                raise SettingsError(f"{name} must be a number, {bound} or more, not {value!r}")
+                raise SettingsError(f"{name} must be finite and {bound} or more, not {value!r}")
+        for name in ("guard", "approve"):
+            if (value := getattr(self, name)) is not None and not callable(value):
+                raise SettingsError(f"{name} must be a function, not {value!r}")
         match self.rate_limit:
             case None:
                 pass

@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
@@ -29,6 +29,7 @@ RESPONSE_BYTES = 32 * 2**20
 _TIMEOUT = 30
 _REDIRECTS = 5
 _TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_COMPRESSIONS = ("gzip", "deflate", "br", "zstd")
 _BINARY = re.compile(
     r"(?!.*\+(xml|json))((image|audio|video|font)/"
     r"|application/(octet-stream|pdf|(x-)?(g?zip|tar|protobuf)|vnd\.(ms-|openxml)))"
@@ -153,12 +154,13 @@ class Transfer:
 
 def _bounded(response: httpx.Response) -> httpx.Response:
     """httpx inflates each chunk whole. Gzip can make 64 MiB of one; gzip twice, gigabytes."""
-    if "," in response.headers.get("content-encoding", ""):
+    codings = response.headers.get("content-encoding", "").lower().split(",")
+    if sum(coding.strip() in _COMPRESSIONS for coding in codings) > 1:
         raise httpx.DecodingError("the response is compressed more than once")
     return response
 
 
-def _answer(response: httpx.Response, data: bytearray) -> Outcome:
+def _answer(response: httpx.Response, data: bytes | bytearray) -> Outcome:
     status, headers = response.status_code, response.headers
     media_type = headers.get("content-type", "").lower()
     notes = [f"HTTP {status} {response.reason_phrase}".strip()]
@@ -199,6 +201,11 @@ def _seconds(retry_after: str) -> float | None:
 def _failure(error: Exception) -> Outcome:
     # By name, since httpx2 has the same classes and none in common with httpx.
     kinds = {kind.__name__ for kind in type(error).__mro__}
+    if "HTTPStatusError" in kinds and (response := getattr(error, "response", None)):
+        # A response hook called `raise_for_status`. The body is lost, unless the hook read it.
+        with suppress(RuntimeError):
+            return _answer(response, response.content)
+        return _answer(response, b"")
     unanswered = not kinds & {"ConnectError", "ConnectTimeout", "PoolTimeout"}
     if kinds & {"TimeoutError", "TimeoutException"}:
         heading = "The request timed out."

@@ -23,6 +23,7 @@ _Inbox = SimpleQueue[Callable[[], None]]
 THREADS = 100
 """Blocking calls that one event loop has under way at once."""
 _LOOP_THREAD = "toolspec-loop"
+_CANCELLED = "what it waited for was cancelled"
 _thread_slots: RunVar[dict[int, anyio.CapacityLimiter]] = RunVar("toolspec-threads")
 _depth = ContextVar("toolspec-depth", default=0)
 """Calls made by a tool have threads of their own, or tools that wait for them could hold all."""
@@ -68,7 +69,10 @@ class _Blocking:
         time.sleep(seconds)
 
     async def call(self, function: Callable[[], Any], timeout: float | None = None) -> Any:
-        value = _within(timeout, function)
+        try:
+            value = _within(timeout, function)
+        except asyncio.CancelledError as error:
+            raise RuntimeError(_CANCELLED) from error
         return wait_for(_awaited(value, timeout)) if inspect.isawaitable(value) else value
 
 
@@ -111,7 +115,7 @@ async def _awaited(value: Awaitable[T], timeout: float | None) -> T:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
             # Nobody cancelled the call: it awaited a task of its own that was.
-            raise RuntimeError("what it waited for was cancelled") from error
+            raise RuntimeError(_CANCELLED) from error
 
 
 def _within(timeout: float | None, function: Callable[[], T]) -> T:

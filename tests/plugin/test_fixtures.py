@@ -96,6 +96,24 @@ class TestOwn:
     assert names(project) == ["test_generated[saw]", "test_marked[saw]", "TestOwn::test_fixtures"]
 
 
+def test_a_toolspec_that_builds_on_ours_runs_for_each_spec(project):
+    project.settings(f'specs = ["{project.spec(PETS)}", "{project.spec(PETS, "b.json")}"]')
+    project.write(
+        "test_it.py",
+        """
+import pytest
+
+@pytest.fixture
+def toolspec(toolspec):
+    return toolspec.subset(["listPets"])
+
+def test_narrowed(toolspec_engine):
+    assert len(toolspec_engine.definitions()) == 1
+""",
+    )
+    project.run(*ONLY_OURS).assert_outcomes(passed=2)
+
+
 @pytest.mark.parametrize(
     ("settings", "test", "said"),
     [

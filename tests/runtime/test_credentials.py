@@ -6,11 +6,12 @@ import pickle
 from urllib.parse import quote, quote_plus
 
 import httpx
+import httpx2
 import pytest
 
 from pytest_toolspec import load
 from pytest_toolspec.runtime import Engine, Policy
-from tests.runtime.shop import KEY, SCHEMES, Mock, shop
+from tests.runtime.shop import KEY, SCHEMES, Mock, serving, shop
 from tests.support import SERVER, one_operation, parameter
 
 TOKEN = "tok-9f8e7d6c5b4a"
@@ -77,10 +78,14 @@ def test_a_credential_inside_longer_base64_is_masked(before):
         (("ann", "hunter22"), '["ann", "hunter22"]', '["ann", "[secret]"]'),
         ("the-api-key:X", '["the-api-key", "X"]', '["[secret]", "X"]'),
         ("", '["a"]', '["a"]'),
+        ("key", '["a\\nkey"]', '["a\\n[secret]"]'),
+        ("abcdefgh", '["abcde\\u0066gh"]', '["[secret]"]'),
+        ("AZ09zPpO", '["A\\u005A09zPpO"]', '["[secret]"]'),
+        ("密码密码", json.dumps(["密码密码"]), '["[secret]"]'),
     ],
 )
 def test_masking_keeps_json_valid_and_the_rest_as_it_was(secret, body, masked):
-    engine = Mock(httpx.Response(200, text=body)).engine(credentials={"Header": secret})
+    engine = Mock(httpx.Response(200, text=body)).engine(credentials={"Query": secret})
     assert engine.execute("listOrders").content == masked
 
 
@@ -142,6 +147,19 @@ def test_a_key_in_the_query_stays_out_of_the_log(execute, client_kind, caplog):
     assert f"GET {SERVER}/orders?shop=[secret] " in caplog.text
 
 
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_a_key_in_a_response_header_stays_out_of_the_debug_log(library, caplog):
+    def behave(request):
+        request.wfile.write(f"HTTP/1.1 204 OK\r\nLink: <{request.path}>\r\n\r\n".encode())
+
+    with serving(behave) as url, library.Client(verify=False) as client:
+        engine = Engine(shop(), credentials={"Query": TOKEN}, server=url, client=client)
+        with caplog.at_level(logging.DEBUG):
+            engine.execute("listOrders")
+    assert "</orders?shop=[secret]>" in caplog.text
+    assert TOKEN not in caplog.text
+
+
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_redirect_within_the_host_is_followed_with_the_credential(client_kind, scheme):
     mock = Mock(lambda request: redirect(f"/moved?{request.url.query.decode()}"), [1])
@@ -195,11 +213,37 @@ def test_a_client_with_a_request_hook_never_leaves():
     assert len(mock.requests) == 1
 
 
-@pytest.mark.parametrize(("status", "methods"), [(303, ["POST", "GET"]), (307, ["POST"])])
-def test_a_redirect_never_repeats_a_post(status, methods):
+@pytest.mark.parametrize(
+    ("status", "methods", "ok", "uncertain"),
+    [
+        (301, ["POST"], False, False),
+        (302, ["POST"], False, True),
+        (303, ["POST", "GET"], True, False),
+        (307, ["POST"], False, False),
+    ],
+)
+def test_a_redirect_neither_repeats_a_post_nor_fakes_its_success(status, methods, ok, uncertain):
     mock = Mock(redirect("/orders/1", status), {})
-    Engine(shop(), client=mock.client(follow_redirects=True)).execute("createOrder", {"item": "a"})
+    engine = Engine(shop(), client=mock.client(follow_redirects=True))
+    result = engine.execute("createOrder", {"item": "a"})
     assert [request.method for request in mock.requests] == methods
+    assert (result.ok, result.uncertain) == (ok, uncertain)
+
+
+@pytest.mark.parametrize(("status", "methods"), [(302, ["DELETE"]), (308, ["DELETE", "DELETE"])])
+def test_a_redirected_delete_succeeds_only_as_a_delete(status, methods):
+    mock = Mock(redirect("/moved/1", status), {})
+    assert mock.engine().execute("deleteOrder", {"id": 1}).ok == (status == 308)
+    assert [request.method for request in mock.requests] == methods
+
+
+@pytest.mark.parametrize(
+    ("location", "then"),
+    [("/orders/1", 404), ("/orders/1", httpx.ConnectError("")), ("https://cdn.test/", 200)],
+)
+def test_a_post_whose_result_cannot_be_fetched_may_have_taken_effect(location, then):
+    result = Mock(redirect(location, 303), then).engine().execute("createOrder", {"item": "a"})
+    assert (result.ok, result.uncertain) == (False, True)
 
 
 def test_a_redirect_loop_ends():

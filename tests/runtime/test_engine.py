@@ -1,6 +1,8 @@
 import asyncio
+import gzip
 import inspect
 import json
+import math
 import subprocess
 import sys
 import threading
@@ -8,7 +10,7 @@ import threading
 import httpx
 import httpx2
 import pytest
-from anthropic.types import Message
+from anthropic.types import Message, ToolUseBlock
 from openai.types.chat import ChatCompletionChunk, ChatCompletionMessage
 
 from pytest_toolspec import SettingsError, Toolset, load, runtime
@@ -127,6 +129,53 @@ def test_an_endless_response_is_not_read_to_its_end(monkeypatch):
     assert "past the limit of 1 MiB" in mock.engine().execute("listOrders").content
 
 
+@pytest.mark.parametrize(
+    ("codings", "times", "content"),
+    [
+        ("gzip", 1, "text"),
+        ("identity, gzip", 1, "text"),
+        ("gzip,GZIP", 2, "The request failed: DecodingError: the response is compressed more"),
+    ],
+)
+def test_a_response_is_inflated_once_at_most(client_kind, codings, times, content):
+    data = b"text"
+    for _ in range(times):
+        data = gzip.compress(data)
+    mock = Mock(httpx.Response(200, content=data, headers={"Content-Encoding": codings}))
+    result = Engine(shop(), client=mock.client(client_kind)).execute("listOrders")
+    assert result.content.startswith(content)
+
+
+@pytest.mark.parametrize("reads", [False, True])
+def test_a_hook_that_raises_for_the_status_gives_an_http_error(reads):
+    hooks = [httpx.Response.read] * reads + [httpx.Response.raise_for_status]
+    mock = Mock(httpx.Response(409, content=iter([b"taken"])))
+    engine = Engine(shop(), client=mock.client(event_hooks={"response": hooks}))
+    result = engine.execute("createOrder", {"item": "tea"})
+    assert (result.error, result.status, result.uncertain) == ("http", 409, False)
+    assert result.content == "HTTP 409 Conflict" + "\ntaken" * reads
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"credentials": {"Basic": ("ann", None)}}, "A credential or header is not text"),
+        ({"headers": {"X-Tenant": b"t"}}, "A credential or header is not text"),
+        ({"server": "shop.test"}, "set server='https://...'"),
+    ],
+)
+def test_what_the_application_got_wrong_is_a_refusal(options, said):
+    mock = Mock()
+    assert said in mock.engine(**options).execute("listOrders").content
+    assert mock.requests == []
+
+
+def test_the_server_may_be_a_url_object():
+    mock = Mock()
+    mock.engine(server=httpx.URL("https://shop.test/v1")).execute("listOrders")
+    assert mock.requests[0].url == "https://shop.test/v1/orders"
+
+
 def test_the_default_client_serves_any_number_of_event_loops_and_keeps_no_cookie():
     def behave(request):
         request.wfile.write(b"HTTP/1.1 200 OK\r\nSet-Cookie: a=b\r\nContent-Length: 1\r\n\r\n")
@@ -216,6 +265,8 @@ def test_mistakes_in_setting_up_are_errors():
         Engine(shop(), "opnai")
     with pytest.raises(TypeError, match="expected a Toolset, from load"):
         Engine("openapi.yaml")
+    with pytest.raises(TypeError, match=r"credentials must be a mapping by name, not str$"):
+        Engine(shop(), credentials="a-key")
     assert len(engine.toolset) == 5
 
 
@@ -225,6 +276,12 @@ def test_history_is_bounded():
     result = engine.execute("getOrder", {"id": 7})
     assert len(engine.history) == 1000
     assert (engine.history[-1].content, engine.history[-1].body) == (result.content, "")
+
+
+def test_history_can_be_read_while_calls_are_made():
+    engine = Mock().engine()
+    engine.execute("listOrders")
+    assert [engine.execute(each.name).ok for each in engine.history] == [True]
 
 
 FUNCTION = {"name": "getOrder", "arguments": '{"id": 1}'}
@@ -268,6 +325,17 @@ def test_it_answers_in_the_providers_shape(target, message, answer):
     assert engine.respond({"role": "assistant", "content": "Hello"}) == []
 
 
+@pytest.mark.parametrize("kind", [dict, ToolUseBlock])
+def test_arguments_reach_the_caster_as_the_provider_sent_them(kind):
+    mock, deep = Mock(), {}
+    for _ in range(2000):
+        deep = {"q": deep}
+    uses = [kind(**USE | {"name": "listOrders", "input": {"q": q}}) for q in (deep, math.inf)]
+    nested, infinite = mock.engine("anthropic").batch(uses)
+    assert ("nested" in nested.content, "infinity" in infinite.content) == (True, True)
+    assert mock.requests == []
+
+
 def piece(index, arguments, call_id=None, name=None):
     function = {"name": name, "arguments": arguments}
     return {"tool_calls": [{"index": index, "id": call_id, "function": function}]}
@@ -290,10 +358,12 @@ def test_interleaved_deltas_are_assembled():
     ]
     chunks = [ChatCompletionChunk.construct(choices=[{"index": 0, "delta": d}]) for d in deltas]
     chunks += [{"choices": [{"index": 1, "delta": {"content": "!"}}]}, {"choices": []}]
+    chunks += [{"id": "last", "object": "chat.completion.chunk", "usage": {}}]
 
     message = assemble(chunks)
 
     assert (message["content"], message["reasoning_content"]) == ("One moment", "Hm")
+    assert list(message) == ["role", "content", "reasoning_content", "tool_calls"]
     assert calls_of(chunks) == [("a", "getOrder", '{"id": 1}'), ("b", "listOrders", "{}")]
     assert [m["tool_call_id"] for m in Mock().engine().respond(message)] == ["a", "b"]
 
@@ -302,6 +372,10 @@ def test_interleaved_deltas_are_assembled():
 def test_deltas_that_repeat_the_index_id_or_name_are_assembled(index):
     deltas = [piece(index, "{", "a", "f"), piece(index, "}", "a", "f"), piece(index, "1", "b", "f")]
     assert calls_of(deltas) == calls_of(deltas) == [("a", "f", "{}"), ("b", "f", "1")]
+
+
+def test_arguments_streamed_as_an_object_are_assembled():
+    assert calls_of([piece(0, {"id": 1}, "a", "f")]) == [("a", "f", '{"id":1}')]
 
 
 def test_a_call_that_the_stream_cut_off_is_refused():

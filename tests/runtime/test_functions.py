@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from pytest_toolspec import SettingsError, check, check_definitions
 from pytest_toolspec.providers.targets import target_names
-from pytest_toolspec.runtime import Engine, Policy, function_tools
+from pytest_toolspec.runtime import Engine, Policy, function_tools, waiting
 from tests.runtime.shop import shop
 from tests.support import record
 
@@ -237,6 +237,34 @@ def test_failures_and_timeouts_are_results(execute):
     release.set()
 
 
+def test_a_function_whose_own_task_is_cancelled_has_failed(execute):
+    async def waits():
+        task = asyncio.ensure_future(asyncio.Event().wait())
+        task.cancel()
+        await task
+
+    engine = Engine(function_tools(waits))
+    engine.tool(lambda: asyncio.run(waits()), name="blocks")
+    assert execute(engine, "waits").error == execute(engine, "blocks").error == "exception"
+
+
+def test_tools_that_call_tools_do_not_hold_all_the_threads(monkeypatch):
+    monkeypatch.setattr(waiting, "THREADS", 1)
+    engine = Engine(None)
+    engine.tool(lambda: 7, name="inner")
+
+    async def run():
+        loop = asyncio.get_running_loop()
+
+        @engine.tool
+        def outer():
+            return asyncio.run_coroutine_threadsafe(engine.aexecute("inner"), loop).result(20).data
+
+        return await engine.aexecute("outer")
+
+    assert asyncio.run(run()).data == 7
+
+
 @pytest.mark.parametrize(
     ("said", "calls", "ok"),
     [({}, 2, False), ({"idempotent": True}, 4, True), ({"safe": True}, 3, True)],
@@ -269,6 +297,7 @@ def generator():
         ([opaque], "opaque needs a schema given outright"),
         ([unresolved], "'Missing' is not defined"),
         ([generator], "is a generator"),
+        (["forecast"], "'forecast' is not a function; give a name as name="),
     ],
 )
 def test_what_cannot_be_a_tool_is_an_error(functions, said):

@@ -116,6 +116,17 @@ def test_a_faulty_plan_is_refused_before_anything_runs(steps, said):
     assert mock.requests == []
 
 
+@pytest.mark.parametrize("steps", [[CREATE], {"new": ("createOrder", {})}])
+def test_a_plan_is_made_of_named_steps(steps):
+    with pytest.raises(PlanError, match="takes steps by name"):
+        Plan(steps)
+
+
+def test_a_fallback_is_not_the_name_of_a_step():
+    with pytest.raises(PlanError, match="a Step of its own, not 'other'"):
+        Step("listOrders", fallback="other")
+
+
 def test_a_long_chain_runs():
     engine = Engine(None)
     engine.tool(lambda n=0: n + 1, name="next")

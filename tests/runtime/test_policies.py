@@ -1,4 +1,5 @@
 import json
+import math
 import threading
 import time
 from email.utils import formatdate
@@ -119,8 +120,11 @@ def test_the_cache_is_keyed_by_credentials(scheme):
     assert seen == ["ann", "bob", "ann"]
 
 
-def test_nothing_is_cached_for_a_client_whose_auth_may_change():
-    engine = Engine(shop(), client=Mock([1], [2]).client(auth=lambda request: request))
+@pytest.mark.parametrize(
+    "options", [{"auth": lambda request: request}, {"event_hooks": {"request": [lambda _: None]}}]
+)
+def test_nothing_is_cached_for_a_client_that_may_add_credentials(options):
+    engine = Engine(shop(), client=Mock([1], [2]).client(**options))
     engine.add_policy(Policy(cache=60))
     assert [engine.execute("listOrders").data for _ in range(2)] == [[1], [2]]
 
@@ -172,7 +176,18 @@ def test_a_tools_policy_comes_before_the_engines():
 
 @pytest.mark.parametrize(
     "wrong",
-    [{"timeout": 0}, {"retries": -1}, {"cache": True}, {"rate_limit": 5}, {"max_characters": 9}],
+    [
+        {"timeout": 0},
+        {"retries": -1},
+        {"cache": True},
+        {"rate_limit": 5},
+        {"max_characters": 9},
+        {"guard": False},
+        {"timeout": math.inf},
+        {"max_wait": math.inf},
+        {"max_characters": math.inf},
+        {"rate_limit": (1, math.inf)},
+    ],
 )
 def test_a_policy_that_makes_no_sense_is_an_error(wrong):
     with pytest.raises(SettingsError, match=f"{next(iter(wrong))} must be"):
@@ -191,11 +206,15 @@ def test_a_large_result_is_cut_and_says_where():
 
 def test_text_and_errors_are_cut_too():
     mock = Mock(httpx.Response(200, text="x" * 500), httpx.Response(500, json=["x" * 500]))
-    engine = engine_with(mock, max_characters=120)
+    engine = engine_with(mock, max_characters=1.2e2)
     text, error = (engine.execute("listOrders").content for _ in range(2))
     assert text == "x" * 94 + "\n[cut from 500 characters]"
     assert len(error) == 120
     assert json.loads(error.partition("\n")[2])["cut"] == ["$[*]: kept 32 of 500 characters"]
+
+
+def test_a_number_too_large_for_a_float_is_cut_to_json():
+    assert json.loads(capped(f"[1e999, {' ' * 100}1.5]", 100)) == ["1e999", 1.5]
 
 
 @pytest.mark.parametrize("depth", [200, 100_000])
