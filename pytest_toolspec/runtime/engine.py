@@ -29,6 +29,7 @@ from pytest_toolspec.runtime.policies import Policy
 from pytest_toolspec.runtime.results import Outcome, Result
 from pytest_toolspec.runtime.scheduling import PlanRun, as_outcome, require_runnable
 from pytest_toolspec.runtime.signatures import Function
+from pytest_toolspec.runtime.structured import with_structure
 from pytest_toolspec.runtime.transfer import Client
 from pytest_toolspec.runtime.waiting import AWAITING, BLOCKING, finish, wait_for
 from pytest_toolspec.toolset import Toolset
@@ -166,8 +167,15 @@ class Engine:
 
     def messages(self, results: Iterable[Result]) -> list[JsonObject]:
         """Results in the provider's shape, to append to the conversation."""
+        results, tools = list(results), self.toolset
         answers = [ToolResult(ToolCall(r.id, r.name, None), r.ok, r.content) for r in results]
-        return self._target.results(answers)
+        messages = self._target.results(answers)
+        if self.target != "mcp":
+            return messages
+        return [
+            with_structure(message, result, tools[result.name]) if result.ok else message
+            for message, result in zip(messages, results, strict=True)
+        ]
 
     def respond(self, message: Json, limit: int = PARALLEL) -> list[JsonObject]:
         """Run the calls in a model's message, and give the messages that answer them."""
