@@ -137,14 +137,15 @@ class Executor:
         action: Action = partial(job.attempt, mode, rules.timeout)
         if around:
             action = partial(around, action)
-        action = partial(paced, action, rules.paces, mode)
+        if rules.paces:
+            action = partial(paced, action, rules.paces, mode)
         retries = rules.retries if method in IDEMPOTENT_METHODS else 0
         action = partial(_masked, partial(retried, action, retries, rules, mode), secrets)
         if method not in SAFE_METHODS:
             action = partial(self._cache.writing, action)
         elif rules.cache and (identity := job.identity()) is not None:
             action = partial(self._cache.reading, action, (call.tool.name, identity), rules.cache)
-        return partial(guarded, action, call, rules, mode)
+        return partial(guarded, action, call, rules, mode) if rules.guards else action
 
     def _rules_of(self, name: str) -> Rules:
         if (rules := self._rules.get(name)) is None:

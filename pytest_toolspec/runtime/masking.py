@@ -15,7 +15,7 @@ MASK = "[secret]"
 DISTINCTIVE = 8
 """A shorter secret is masked only as a whole word, or it would eat into ordinary text."""
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]+')
-_JSON_ESCAPES = re.compile(r'\\(?:u[0-9a-fA-F]{4}(?:\\u[0-9a-fA-F]{4})*|["\\/bfnrt])')
+_ESCAPED_LETTER = re.compile(r"\\u00(?i:3[0-9]|[46][1-9a-f]|[57][0-9a])")
 _SCHEME = re.compile(r"(?i)(bearer|basic|token|bot|api-?key|key|oauth|ssws) +(.+)")
 
 
@@ -24,13 +24,15 @@ class Mask:
         forms = {form for secret in secrets for part in _parts(secret) for form in _forms(part)}
         longest_first = sorted(forms, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(_spellings, longest_first))) if forms else None
+        # Every spelling keeps these letters and digits, and `in` is far quicker than the pattern.
+        self._traces = {max(re.split("[^A-Za-z0-9]", form), key=len) for form in forms}
 
     def text(self, text: str) -> str:
-        return self._pattern.sub(MASK, text) if self._pattern else text
+        return self._pattern.sub(MASK, text) if self._pattern and self._has_trace(text) else text
 
     def body(self, text: str) -> str:
         """Like `text`, but JSON stays JSON, and its escapes hide nothing."""
-        if not self._pattern or not any(map(self._pattern.search, {text, _unescaped(text)})):
+        if not self._pattern or not (self._has_trace(text) or _ESCAPED_LETTER.search(text)):
             return text
         try:
             json.loads(text)
@@ -42,6 +44,9 @@ class Mask:
         """A copy of a JSON value."""
         return json.loads(self.body(compact(value)))
 
+    def _has_trace(self, text: str) -> bool:
+        return any(map(text.__contains__, self._traces))
+
     def _token(self, match: re.Match[str]) -> str:
         token = match[0]
         plain = json.loads(token) if "\\" in token else token.strip('"')
@@ -51,10 +56,6 @@ class Mask:
 @lru_cache(maxsize=64)
 def mask_of(secrets: frozenset[str]) -> Mask:
     return Mask(secrets)
-
-
-def _unescaped(text: str) -> str:
-    return _JSON_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
 
 
 def _parts(secret: str) -> set[str]:

@@ -154,7 +154,7 @@ _pacing = threading.Lock()
 
 
 async def paced(action: Action, paces: Sequence[Pace], mode: Mode) -> Outcome:
-    while paces:
+    while True:
         with _pacing:
             now = time.monotonic()
             if (wait := max(pace.free_at() for pace in paces) - now) <= 0:

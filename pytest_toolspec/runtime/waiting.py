@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from contextlib import nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, Protocol, TypeVar
 
 import anyio
@@ -122,13 +122,14 @@ def _within(timeout: float | None, function: Callable[[], T]) -> T:
     """A thread cannot be stopped, so one that overruns is left to end by itself."""
     if timeout is None:
         return function()
-    future: Future[T] = Future()
+    # A queue wakes its reader at a fraction of the cost of a Future.
+    ended: SimpleQueue[tuple[T] | BaseException] = SimpleQueue()
 
     def run() -> None:
         try:
-            future.set_result(function())
+            ended.put((function(),))
         except BaseException as error:
-            future.set_exception(error)
+            ended.put(error)
 
     try:
         inbox = _idle_workers.pop()
@@ -137,7 +138,13 @@ def _within(timeout: float | None, function: Callable[[], T]) -> T:
         # Not a ThreadPoolExecutor's: a hung one would keep the process from ending.
         threading.Thread(target=_work, args=(inbox,), daemon=True).start()
     inbox.put(partial(copy_context().run, run))
-    return future.result(timeout)
+    try:
+        end = ended.get(timeout=timeout)
+    except Empty:
+        raise TimeoutError from None
+    if isinstance(end, BaseException):
+        raise end
+    return end[0]
 
 
 def _work(inbox: _Inbox) -> None:
