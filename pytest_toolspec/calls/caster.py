@@ -83,9 +83,10 @@ class Caster:
         types, kind = types_of(schema), json_type(given)
         fits = not types or kind in types or (kind == "integer" and "number" in types)
         if is_never(schema) or not (fits or self._convert(outcome, types, schema)):
+            # A faulty attempt at a container tells a union which branch was meant.
             if not outcome.faults:
                 outcome.refuse(expected(schema, self._table), given)
-            outcome.mistyped = True
+                outcome.mistyped = True
             return outcome
         if isinstance(outcome.value, dict):
             self._cast_object(outcome, schema)
@@ -103,8 +104,8 @@ class Caster:
 
     def _convert(self, outcome: Outcome, types: list[str], schema: JsonObject) -> bool:
         given = outcome.value
-        if isinstance(given, bool) and str(given).lower() in schema.get("enum", ()):
-            outcome.repair(str(given).lower(), "read the boolean as text")
+        if isinstance(given, bool) and self._spellings(schema).get(word := str(given).lower()):
+            outcome.repair(word, "read the boolean as text")
             return True
         is_whole = isinstance(given, float) and READERS["integer"](given) is not NO_READING
         if is_whole and "integer" in types:
@@ -173,6 +174,9 @@ class Caster:
                 hint = suggestion(name, declared) if len(outcome.faults) < 20 else " "
                 known = f" Known: {', '.join(list(declared)[:40]) or 'none'}."
                 outcome.faults.append(Note((name,), f"is unknown; remove it.{hint or known}"))
+        for pattern, matched in schema.get("patternProperties", {}).items():
+            for name in [name for name in result if matches(pattern, name)]:
+                result[name] = outcome.absorb(name, self.cast(result[name], matched))
         for name in required:
             if name not in given:
                 wanted = expected(declared.get(name, {}), self._table)
@@ -197,22 +201,23 @@ class Caster:
 
     def _cast_enum(self, outcome: Outcome, schema: JsonObject, given: Json) -> None:
         value = outcome.value
-        allowed = [schema["const"]] if "const" in schema else schema["enum"]
-        if not isinstance(value, str):
-            if any(same_json(value, each) for each in allowed):
+        if isinstance(value, str):
+            if value in (near := self._spellings(schema).get(value.casefold(), [])):
                 return
-        elif value in (near := self._spellings(schema, allowed).get(value.casefold(), [])):
+        elif any(same_json(value, each) for each in _listed(schema)):
             return
-        elif len(near) == 1:
+        else:
+            near = []
+        if len(near := near or _retyped(given, schema)) == 1:
             outcome.repair(near[0], f"read {brief(value)} as {brief(near[0])}")
-            return
-        outcome.refuse(expected(schema, self._table), given)
-        outcome.mistyped = True
+        else:
+            outcome.refuse(expected(schema, self._table), given)
+            outcome.mistyped = True
 
-    def _spellings(self, schema: JsonObject, allowed: list[Json]) -> dict[str, list[Json]]:
+    def _spellings(self, schema: JsonObject) -> dict[str, list[Json]]:
         if id(schema) not in self._folded:
             self._folded[id(schema)] = folded = defaultdict(list)
-            for each in allowed:
+            for each in _listed(schema):
                 if isinstance(each, str):
                     folded[each.casefold()].append(each)
         return self._folded[id(schema)]
@@ -256,10 +261,20 @@ class Caster:
         return min(meant or near, key=lambda pair: _miss(*pair))[1]
 
 
+def _listed(schema: JsonObject) -> list[Json]:
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
+
+
+def _retyped(given: Json, schema: JsonObject) -> list[Json]:
+    """What `given` spells in an enum of several types, as `"1"` does in `["auto", 1]`."""
+    names = (name for name in types_of(schema) or READERS if name in READERS)
+    readings = [reading for name in names if (reading := READERS[name](given)) is not NO_READING]
+    return [each for each in _listed(schema) if any(same_json(each, r) for r in readings)]
+
+
 def _undeclared(name: str, schema: JsonObject) -> Json:
-    for pattern, matched in schema.get("patternProperties", {}).items():
-        if matches(pattern, name):
-            return matched
+    if any(matches(pattern, name) for pattern in schema.get("patternProperties", ())):
+        return {}
     others = schema.get("additionalProperties", True)
     return {} if others is True else others
 

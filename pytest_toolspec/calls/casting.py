@@ -151,7 +151,7 @@ def _put(target: JsonObject, name: str, value: Json, faults: list[Fault]) -> Non
 
 
 def _as_object(body: Json) -> Json:
-    if body in (None, ""):
+    if body in (None, "", "null"):
         return {}
     try:
         return parse_json(body).value if isinstance(body, str) else body

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import partial
 from urllib.parse import quote
 
@@ -32,6 +33,9 @@ def escape_keeping_reserved(text: str) -> str:
 def scalar_text(value: Json) -> str:
     if isinstance(value, dict | list):
         raise Unwritable(f"the nested value {brief(value)} cannot be sent here; give plain values")
+    if isinstance(value, float) and 1e-21 < abs(value) < 1e21:
+        # Many readers of decimals take no exponent, and Python writes 0.00005 with one.
+        return format(Decimal(repr(value)), "f")
     return value if isinstance(value, str) else json.dumps(value)
 
 

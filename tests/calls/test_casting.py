@@ -49,6 +49,10 @@ def sent(schema, text, required=True, **settings):
         (array("string"), '"a"', '["a"]'),
         (record(n="integer"), '"{\\"n\\": 1.0}"', '{"n": 1}'),
         (ORDER, '"ASC"', '"asc"'),
+        ({"enum": ["auto", 1]}, '"1"', "1"),
+        ({"enum": ["2", 1]}, "2", '"2"'),
+        ({"enum": ["auto", False]}, '"False"', "false"),
+        ({"enum": ["True", "False"]}, "true", '"True"'),
         (MOMENT, '"2025-06-01 12:00"', '"2025-06-01T12:00:00Z"'),
         (MOMENT, '"2025-06-01 12:00:00+02:00"', '"2025-06-01T12:00:00+02:00"'),
         ({"type": "integer", "nullable": True}, '"null"', "null"),
@@ -97,6 +101,8 @@ def test_a_valid_value_is_never_changed(schema, text):
         ("string", '{"a": 1}', "expected a string"),
         (array("integer"), '"[1, 2"', "cut off"),
         (array("string"), '"a,b"', "an array like"),
+        (union(array("integer"), "boolean"), '"[1, 2"', "cut off"),
+        ({"enum": ["auto", 1, True]}, '"1"', "one of"),
         (ORDER, '"ascending"', 'one of "asc", "desc"'),
         ({"enum": ["ab", "AB"]}, '"Ab"', 'one of "ab", "AB"'),
         ({"enum": [1, 2]}, "true", "one of 1, 2"),
@@ -153,6 +159,7 @@ def tools():
         ('{"body": {"note": "a\nb"}}', {"body": {"note": "a\nb"}}),
         ('{"limit": 1}{"limit": 1}', {"limit": 1}),
         ('{"note": "a", "limit": 1}', {"limit": 1, "body": {"note": "a"}}),
+        ('{"note": "a", "body": "null"}', {"body": {"note": "a"}}),
         ('{"body": {"id": 7}}', {"body": {}}),
     ],
 )
@@ -201,6 +208,16 @@ def test_repairs_are_reported_and_the_callers_arguments_are_left_alone(tools):
     call = tools.cast("act", given)
     assert [repair.path for repair in call.repairs] == ["note", "limit", "body.id"]
     assert given == {"limit": "5", "note": "a", "body": {"id": 1}}
+
+
+def test_every_pattern_that_matches_a_name_applies_to_it():
+    patterns = {"^a": {"type": "integer"}, "z$": {"maximum": 3}}
+    body = record(quiz="integer") | {"patternProperties": patterns, "additionalProperties": False}
+    tools = load(one_operation(body=body, version="3.1.0"))
+    assert tools.request("act", {"body": {"az": "3"}}).content == b'{"az":3}'
+    for name in ("az", "quiz"):
+        with pytest.raises(CallRefused, match="at most 3"):
+            tools.request("act", {"body": {name: 4}})
 
 
 def test_a_field_called_body_can_be_written_at_the_top():

@@ -82,6 +82,7 @@ def test_the_nearest_server_is_used_with_its_defaults():
     [
         (parameter("v", "boolean"), False, "v=false"),
         (parameter("v", "integer"), 0, "v=0"),
+        (parameter("v", "number"), -0.00005, "v=-0.00005"),
         (parameter("v", "number"), 1e21, "v=1e%2B21"),
         (parameter("v"), "", "v="),
         (parameter("v"), "a&b=c+d #", "v=a%26b%3Dc%2Bd%20%23"),
