@@ -58,7 +58,7 @@ class Bench:
         self._taken |= {n for d in subject.dialects for n in (d.schema or {}).get("properties", ())}
         fields = {name for each in self.shape.child(BODY).objects for name in each.names}
         named = {p.name for p in operation.parameters} | {c.name for c in self.decoder.credentials}
-        self._movable = fields - self._taken - named
+        self._movable = set() if BODY in named else fields - self._taken - named
         self._taken |= {name for name in fields if f"{BODY}.{name}" not in subject.withheld}
 
     def is_sound(self, call: JsonObject) -> bool:

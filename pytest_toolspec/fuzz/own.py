@@ -90,7 +90,8 @@ def _laid_out(tool: Tool, spec: Spec, call: JsonObject) -> JsonObject | None:
     entries = dict(call)
     if tool.body and tool.body.flat is not None and BODY in call and tool.operation:
         body, schema = entries.pop(BODY), tool.operation.bodies[0].schema
-        if not isinstance(body, dict):
+        # With no field at the top, an optional body is not empty but absent.
+        if not isinstance(body, dict) or not (body or tool.body.required):
             return None
         unnamed = {name for name in body if FIELD + name not in names}
         for each in walk(schema, spec.defs) if unnamed else ():

@@ -19,6 +19,8 @@ def spots_in(call: JsonObject, shape: Shape, subject: Subject) -> list[Spot]:
 
     def within(value: Json, outer: Shape, keys: Keys, contested: bool) -> Iterator[Spot]:
         for key, item in members(value):
+            if _is_disputed(key, outer):
+                continue
             inner, declared = (*keys, key), outer.child(key)
             fitting = declared.fitting(item)
             rivals = [each for each in declared.alternatives if each is not fitting]
@@ -45,6 +47,15 @@ def spots_in(call: JsonObject, shape: Shape, subject: Subject) -> list[Spot]:
             )
 
     return list(within(call, shape, (), contested=False))
+
+
+def _is_disputed(key: str | int, shape: Shape) -> bool:
+    """One part of an `allOf` declares it, and another limits what it does not declare itself.
+
+    JSON Schema applies that limit, and authors do not mean it to, so no slip has one outcome.
+    """
+    limiting = (p for p in shape.parts if p.get("additionalProperties", True) not in (True, {}))
+    return any(key not in part.get("properties", ()) for part in limiting) and key in shape.names
 
 
 def _tag(value: Json, rival: Shape) -> str | None:

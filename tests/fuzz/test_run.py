@@ -115,6 +115,25 @@ def test_settings_cause_no_false_alarm(settings):
     assert_clean(fuzzed(everything(), **settings))
 
 
+def test_an_optional_flat_body_without_its_only_field_is_absent_and_no_guess():
+    described = one_operation(body=record(["n"], n="integer"))
+    described["paths"]["/things"]["post"]["requestBody"]["required"] = False
+
+    assert_clean(fuzzed(described, body="flat"))
+
+
+def test_a_parameter_called_body_is_not_taken_for_the_body():
+    fields = record(**{"@type": "string"})
+
+    assert_clean(fuzzed(one_operation(parameter("body", fields), body=fields), body="flat"))
+
+
+def test_a_property_that_another_part_limits_causes_no_false_alarm():
+    parts = [record(n="number"), {"additionalProperties": {"type": "integer"}}]
+
+    assert_clean(fuzzed(one_operation(parameter("v", {"allOf": parts}))))
+
+
 def test_a_path_value_with_the_name_of_a_key_is_not_taken_for_it():
     described = one_operation(
         parameter("token", location="path"), path="/{token}", security=[{"A": []}, {"B": []}]
