@@ -13,14 +13,17 @@ Credentials: TypeAlias = Mapping[str, Secret]
 
 
 def secrets_to_send(tool: Tool, supplied: Credentials) -> Iterator[tuple[Credential, str]]:
-    """Each with its value as sent. Of the alternatives, the first that is complete is used."""
+    """Each with its value as sent. Of the alternatives, the first that is complete is used.
+
+    An empty one is not supplied: that is what an unset variable gives.
+    """
 
     def coverage(group: tuple[Credential, ...]) -> tuple[bool, bool]:
-        given = [supplied.get(credential.key) is not None for credential in group]
+        given = [bool(supplied.get(credential.key)) for credential in group]
         return any(given), all(given)
 
     for credential in (*tool.credentials, *max(tool.security, key=coverage, default=())):
-        if (secret := supplied.get(credential.key)) is not None:
+        if secret := supplied.get(credential.key):
             yield credential, _as_sent(credential, secret)
 
 

@@ -180,3 +180,14 @@ def test_an_argument_never_names_a_local_file(tmp_path):
     spec = one_operation(body=record(file=BINARY), media_type="multipart/form-data")
     with pytest.raises(CallRefused, match="in base64"):
         request(spec, {"body": {"file": str(path)}})
+
+
+def test_an_empty_credential_counts_as_not_supplied():
+    schemes = {
+        "Token": {"type": "http", "scheme": "bearer"},
+        "Key": {"type": "apiKey", "in": "query", "name": "key"},
+    }
+    spec = one_operation(security=[{"Token": []}, {"Key": []}])
+    spec["components"] = {"securitySchemes": schemes}
+    sent = request(spec, credentials={"Token": "", "Key": "k"})
+    assert (sent.url.query, sent.headers.get("authorization")) == (b"key=k", None)
