@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
-from pytest_toolspec.model_json import SpelledFloat
 from pytest_toolspec.runtime.waiting import Mode
 from pytest_toolspec.values import Json
 
@@ -42,10 +41,7 @@ class Result:
     @property
     def data(self) -> Json:
         """The body as a JSON value, or as text if it is not JSON."""
-        try:
-            return json.loads(self.body, parse_float=SpelledFloat.of)
-        except (ValueError, RecursionError):
-            return self.body
+        return data_of(self.body)
 
 
 class Outcome(NamedTuple):
@@ -73,6 +69,13 @@ class Job(NamedTuple):
     """Takes the timeout. It makes the call once, and never raises."""
     identity: Callable[[], object]
     """All that the answer depends on, credentials included; None where that is unknown."""
+
+
+def data_of(body: str, parse_float: Callable[[str], float] = float) -> Json:
+    try:
+        return json.loads(body, parse_float=parse_float)
+    except (ValueError, RecursionError):
+        return body
 
 
 def described(error: BaseException) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 
 import anyio
 
+from pytest_toolspec.model_json import SpelledFloat
 from pytest_toolspec.providers.targets import ToolCall
 from pytest_toolspec.runtime.checkpoints import Checkpoints, Key
 from pytest_toolspec.runtime.executor import Executor
@@ -24,7 +25,7 @@ from pytest_toolspec.runtime.plans import (
     references,
 )
 from pytest_toolspec.runtime.policies import Action
-from pytest_toolspec.runtime.results import Outcome, Result
+from pytest_toolspec.runtime.results import Outcome, Result, data_of
 from pytest_toolspec.runtime.waiting import AWAITING
 from pytest_toolspec.tools.model import IDEMPOTENT_METHODS
 from pytest_toolspec.toolset import Toolset
@@ -147,7 +148,8 @@ class PlanRun:
 
     def _resolve(self, ref: Ref) -> Json:
         if ref.step not in self._data:
-            self._data[ref.step] = self._results[ref.step].data
+            # So that a version such as 1.10 is passed on as it was written.
+            self._data[ref.step] = data_of(self._results[ref.step].body, SpelledFloat.of)
         value = self._data[ref.step]
         try:
             for key in ref.keys:

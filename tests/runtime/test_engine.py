@@ -10,6 +10,7 @@ import threading
 import httpx
 import httpx2
 import pytest
+import yaml
 from anthropic.types import Message, ToolUseBlock
 from openai.types.chat import ChatCompletionChunk, ChatCompletionMessage
 
@@ -55,6 +56,12 @@ def test_a_call_is_cast_and_sent(execute, client_kind):
     assert json.loads(result.content) == result.data == {"id": 42, "item": "茶"}
     [request] = mock.requests
     assert (request.url, request.headers["X-Tenant"]) == (f"{SERVER}/orders/42", "t")
+
+
+def test_data_is_made_of_types_that_any_serializer_takes():
+    assert (
+        yaml.safe_dump(Mock({"price": 1.5}).engine().execute("listOrders").data) == "price: 1.5\n"
+    )
 
 
 cyclic = {}
