@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from itertools import pairwise, starmap
 
-from pytest_toolspec.schemas import ENFORCED_FORMATS, Validator, branches_of, matches, validator
+from pytest_toolspec.schemas import (
+    ENFORCED_FORMATS,
+    Validator,
+    branches_of,
+    children,
+    matches,
+    validator,
+)
 from pytest_toolspec.spec.keywords import ANNOTATIONS
 from pytest_toolspec.tools.cleaning import is_union
 from pytest_toolspec.tools.model import READ_ONLY
@@ -12,11 +19,11 @@ from pytest_toolspec.values import Json, JsonObject
 
 ANYTHING: JsonObject = {}
 NOTHING: JsonObject = {"not": {}}
+CONDITIONS = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas")
+"""The keywords whose schemas apply to the value itself."""
 
 _ON_MEMBERS = {"properties", "patternProperties", "additionalProperties", "items", "prefixItems"}
 _NOT_OWN = ANNOTATIONS | _ON_MEMBERS | {READ_ONLY}
-# With one of these, an object may declare further properties elsewhere.
-_DECLARING = ("additionalProperties", "allOf", "if", "dependentSchemas")
 _COMPANIONS = {"if": ("then", "else"), "contains": ("minContains", "maxContains")}
 
 
@@ -94,9 +101,31 @@ def member(schema: JsonObject, key: str | int, *, as_offered: bool = False) -> J
         prefix = schema.get("prefixItems", ())
         found = prefix[key] if key < len(prefix) else schema.get("items", True)
     elif (found := schema.get("properties", {}).get(key)) is None:
-        is_closed = as_offered and "properties" in schema and schema.keys().isdisjoint(_DECLARING)
-        found = next(_by_pattern(schema, key), schema.get("additionalProperties", not is_closed))
+        is_withheld = as_offered and _lists_its_offer(schema) and not _may_declare(schema, key)
+        other = not is_withheld and schema.get("additionalProperties", True)
+        found = next(_by_pattern(schema, key), other)
     return found if isinstance(found, dict) else ANYTHING if found else NOTHING
+
+
+def types_other_properties(schema: JsonObject) -> bool:
+    """Whether `additionalProperties` says more than yes or no."""
+    other = schema.get("additionalProperties")
+    return isinstance(other, dict) and not other.keys() <= ANNOTATIONS
+
+
+def _lists_its_offer(schema: JsonObject) -> bool:
+    """That an object lets anything else through does not tell a model of a field."""
+    if "additionalProperties" not in schema:
+        return "properties" in schema
+    return bool(schema.get("properties")) and not types_other_properties(schema)
+
+
+def _may_declare(schema: JsonObject, name: str) -> bool:
+    parts = (child for keys, child in children(schema) if keys[0] in CONDITIONS)
+    return not schema.keys().isdisjoint(CONDITIONS) and any(
+        "$ref" in part or name in part.get("properties", ()) or _may_declare(part, name)
+        for part in parts
+    )
 
 
 def _by_pattern(schema: JsonObject, name: str) -> Iterator[JsonObject]:

@@ -42,6 +42,9 @@ def security_flaws(old: Tool, new: Tool, old_spec: Spec, spec: Spec) -> Iterator
     """Each set of credentials that was enough must still be."""
 
     def covers(held: Credential, wanted: Credential) -> bool:
+        if _wire(held) == _wire(wanted) and (held in old.credentials or wanted in new.credentials):
+            # A plain parameter says no more of a credential than where it goes.
+            return True
         is_renamed = held.key not in spec.schemes and wanted.key not in old_spec.schemes
         is_same = held.key == wanted.key or (is_renamed and _wire(held) == _wire(wanted))
         is_same_kind = held.http_scheme == wanted.http_scheme
@@ -61,6 +64,22 @@ def security_flaws(old: Tool, new: Tool, old_spec: Spec, spec: Spec) -> Iterator
                 subject=f"security {_spelled(after)}",
             )
             return
+
+
+def rekeying_flaws(old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
+    """A credential that goes where it did, but that its caller must now give under another key."""
+    before, after = ({each.key: each for each in tool.all_credentials} for tool in (old, new))
+    added = {_wire(each): key for key, each in after.items() if key not in before}
+    for key in sorted(before.keys() - after.keys()):
+        if heir := added.get(_wire(before[key])):
+            yield Flaw(
+                f"{old.name} now takes the credential {key!r} as {heir!r}",
+                fix="Change the key wherever `credentials=` is given.",
+                at=stated_at(new, spec, "security"),
+                cause=f"the credential {key!r} is now {heir!r}",
+                subject=f"credential {key}",
+                severity="warning",
+            )
 
 
 def header_flaws(old: Tool, new: Tool) -> Iterator[Flaw]:

@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import zip_longest
 
 from pytest_toolspec.checks.model import Flaw
@@ -63,9 +63,10 @@ class Breaks:
             return
         if change.kind == "renamed":
             yield _renaming(old, new, spec)
-        yield from self._narrowings(old, new, spec)
+        yield from list(self._narrowings(old, new, spec)) or self._refusal(old, new)
         yield from access.header_flaws(old, new)
-        yield from access.security_flaws(old, new, old_spec, spec)
+        demands = list(access.security_flaws(old, new, old_spec, spec))
+        yield from demands or access.rekeying_flaws(old, new, spec)
         hosts = list(access.host_flaws(old, new, spec))
         yield from hosts or self._other_request(old, new)
         yield from _rewordings(old, new, spec)
@@ -95,7 +96,7 @@ class Breaks:
                 severity="warning",
             )
             return
-        fate_of = partial(witnesses.fate_of, old, new)
+        fate_of = witnesses.fates(old, new)
         for path, loss, call, fate in self._narrower.narrowings(*schemas, fate_of):
             what = f"{path or 'the call'} {loss.predicate}"
             at = written_at(loss, spec)
@@ -106,9 +107,22 @@ class Breaks:
                 f"{old.name}: {what}",
                 fix="Keep taking what was valid.",
                 at=at,
-                evidence=f"witness: {_spelled(call)}\nbefore:  accepted\nafter:   {fate.text}",
+                evidence=_witnessed(call, fate.text),
                 cause=what,
                 subject=" ".join(filter(None, [path, loss.rule, loss.detail])),
+            )
+
+    def _refusal(self, old: Tool, new: Tool) -> Iterator[Flaw]:
+        if same_wiring(old, new):
+            return
+        if found := witnesses.refused_call(old, new, self._narrower.old):
+            call, refusal = found
+            yield Flaw(
+                f"a call that {old.name} took can no longer be sent",
+                fix="Keep taking what was valid.",
+                evidence=_witnessed(call, f"refused: {refusal}"),
+                cause="a call can no longer be sent",
+                subject="unsendable",
             )
 
     def _other_request(self, old: Tool, new: Tool) -> Iterator[Flaw]:
@@ -209,6 +223,10 @@ def _rewordings(old: Tool, new: Tool, spec: Spec) -> Iterator[Flaw]:
             subject=f"{path} description".strip(),
             severity="warning",
         )
+
+
+def _witnessed(call: JsonObject, fate: str) -> str:
+    return f"witness: {_spelled(call)}\nbefore:  accepted\nafter:   {fate}"
 
 
 def _spelled(call: JsonObject) -> str:

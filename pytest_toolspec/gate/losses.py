@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pytest_toolspec.gate.acceptance import NOTHING, Acceptance, member
+from pytest_toolspec.gate.acceptance import CONDITIONS, NOTHING, Acceptance, member
 from pytest_toolspec.gate.scalars import listed_values
 from pytest_toolspec.schemas import types_of
 from pytest_toolspec.spec.locations import Location, origin
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.model import READ_ONLY
 from pytest_toolspec.values import Json, JsonObject, brief, json_type, shorten
-
-_CONDITIONS = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas")
 
 
 class Loss(NamedTuple):
@@ -107,7 +105,7 @@ def _keyword_loss(old: JsonObject, new: JsonObject, keyword: str, judge: Accepta
         return Loss("", "enum", f"now takes only {kept}", at)
     if new.get("not") == {}:
         return Loss("", "type", "no longer takes any value", origin(new))
-    if keyword in _CONDITIONS or isinstance(new.get(keyword), dict):
+    if keyword in CONDITIONS or isinstance(new.get(keyword), dict):
         return Loss("", keyword, f"must meet a stricter condition under {keyword!r}", at)
     bound = brief(new.get(keyword))
     was = f", which was {brief(old[keyword])}" if keyword in old else ""

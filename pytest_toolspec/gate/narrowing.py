@@ -11,7 +11,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from pytest_toolspec import limits
-from pytest_toolspec.gate.acceptance import ANYTHING, NOTHING, member, own_keywords
+from pytest_toolspec.gate.acceptance import (
+    ANYTHING,
+    NOTHING,
+    member,
+    own_keywords,
+    types_other_properties,
+)
 from pytest_toolspec.gate.losses import Loss, losses, lost_alternative
 from pytest_toolspec.gate.probes import Prober
 from pytest_toolspec.gate.sameness import Sameness, Value
@@ -85,12 +91,14 @@ class Narrower:
                 continue
             for loss, value in self._losses(place):
                 path, loss = place.lost or (_joined(place.path, loss.name), loss)
+                if (best := found.get((path, loss.rule))) and best.fate.is_refusal:
+                    continue
                 for call in self._calls(place, value):
-                    if (best := found.get((path, loss.rule))) and best.fate.is_refusal:
+                    if fate := fate_of(loss, call):
+                        if fate.is_refusal or not best:
+                            found[path, loss.rule] = Narrowing(path, loss, call, fate)
+                            visits[pair] = _ROUTES_PER_PAIR
                         break
-                    if (fate := fate_of(loss, call)) and (fate.is_refusal or not best):
-                        found[path, loss.rule] = Narrowing(path, loss, call, fate)
-                        visits[pair] = _ROUTES_PER_PAIR
             pending += self._members(place)
         return list(found.values())
 
@@ -197,7 +205,7 @@ def _demands_the_same(old: JsonObject, new: JsonObject) -> bool:
 
 
 def _is_map(schema: JsonObject) -> bool:
-    return isinstance(schema.get("additionalProperties"), dict) or "patternProperties" in schema
+    return types_other_properties(schema) or "patternProperties" in schema
 
 
 def _joined(path: str, name: str) -> str:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice, product
 
-from pytest_toolspec.gate.acceptance import ANYTHING, NOTHING, member
+from pytest_toolspec.gate.acceptance import ANYTHING, CONDITIONS, NOTHING, member, own_keywords
 from pytest_toolspec.gate.scalars import edge_numbers, edge_sizes, edge_strings, listed_values
 from pytest_toolspec.gate.specimens import Specimens, kinds_of
 from pytest_toolspec.schemas import children
 from pytest_toolspec.values import Json, JsonObject, compact
 
-_CONDITIONS = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas")
-_HARD_TO_AIM_AT = {*_CONDITIONS, "pattern", "contains", "propertyNames"}
+_HARD_TO_AIM_AT = {*CONDITIONS, "pattern", "contains", "propertyNames"}
 _COMBINATIONS = 400
 _VALUES_PER_PROPERTY = 12
+_KEPT_FIELDS = 20
 
 
 class Prober:
@@ -35,7 +35,7 @@ class Prober:
         for schema in pending:
             for keys, child in children(schema):
                 if (
-                    keys[0] in _CONDITIONS
+                    keys[0] in CONDITIONS
                     and id(child := self._new.table.target(child)) not in found
                 ):
                     found[id(child)] = child
@@ -79,6 +79,10 @@ class Prober:
         bases = [v for v in old.plainest(schema) if isinstance(v, dict)] or [{}]
         yield from bases
         names = list(schema.get("properties", ()))
+        if len(rivals) == 1 and own_keywords(nearest).keys() <= {"type", "required"}:
+            # The fields that are kept then differ in nothing, and a few stand for all.
+            kept = nearest.get("properties", ())
+            names[_KEPT_FIELDS:] = (name for name in names[_KEPT_FIELDS:] if name not in kept)
         if member(nearest, "\0") is NOTHING or "propertyNames" in nearest:
             names += islice(old.undeclared_names(schema), 4)
             names += self._odd_names(schema, nearest)

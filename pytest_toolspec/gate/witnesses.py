@@ -1,6 +1,7 @@
 """Calls that show a difference. Each is put through both tools, as an agent's call would be."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from pytest_toolspec.gate.losses import Loss
 from pytest_toolspec.gate.narrowing import Fate
 from pytest_toolspec.gate.specimens import Specimens
 from pytest_toolspec.tools.model import Argument, Tool
-from pytest_toolspec.values import JsonObject, copy_json, shorten
+from pytest_toolspec.values import JsonObject, compact, copy_json, shorten
 
 
 class Reply(NamedTuple):
@@ -30,7 +31,7 @@ class Reply(NamedTuple):
 
 def reply(tool: Tool, call: JsonObject, keys: Iterable[str] = ()) -> Reply:
     """`keys` are the credentials to send. Each stands in for its own secret."""
-    credentials = {key: key for key in (*keys, *(each.key for each in tool.credentials))}
+    credentials = {key: key for key in keys}
     server = server_of(tool).replace("{", "").replace("}", "")
     try:
         cast = cast_call(tool, copy_json(call))
@@ -40,11 +41,21 @@ def reply(tool: Tool, call: JsonObject, keys: Iterable[str] = ()) -> Reply:
     return Reply(request, repairs="; ".join(map(": ".join, cast.repairs[:3])))
 
 
-def fate_of(old: Tool, new: Tool, loss: Loss, call: JsonObject) -> Fate | None:
-    """None unless the old tool takes the call as it stands, and the new one does not."""
-    if not reply(old, call).is_clean:
-        return None
-    if (now := reply(new, call)).refusal:
+def fates(old: Tool, new: Tool) -> Callable[[Loss, JsonObject], Fate | None]:
+    """Gives None unless the old tool takes a call as it stands, and the new one does not."""
+    # One call may be the witness of many losses.
+    replies: dict[str, Reply | None] = {}
+
+    def fate_of(loss: Loss, call: JsonObject) -> Fate | None:
+        if (key := compact(call)) not in replies:
+            replies[key] = reply(new, call) if reply(old, call).is_clean else None
+        return _fate(loss, now) if (now := replies[key]) else None
+
+    return fate_of
+
+
+def _fate(loss: Loss, now: Reply) -> Fate | None:
+    if now.refusal:
         return Fate(f"refused: {now.refusal}", is_refusal=True)
     if now.repairs:
         return Fate(f"invalid, and sent only once repaired: {now.repairs}")
@@ -53,28 +64,50 @@ def fate_of(old: Tool, new: Tool, loss: Loss, call: JsonObject) -> Fate | None:
     return Fate("no longer offered to the model, though an open object still lets it through")
 
 
+def refused_call(old: Tool, new: Tool, specimens: Specimens) -> tuple[JsonObject, str] | None:
+    """A call that can no longer be sent although its schema takes it, with the refusal."""
+    if old.body and new.body and old.body.kind != new.body.kind:
+        # Some values have no form in another media type, and that change has its own warning.
+        return None
+    for call in _calls(old, new, specimens):
+        if (refusal := reply(new, call).refusal) and reply(old, call).is_clean:
+            return call, refusal
+    return None
+
+
 def other_request(old: Tool, new: Tool, specimens: Specimens) -> tuple[JsonObject, str, str] | None:
     """A small call that both tools take and send differently, with both requests as text."""
     old, new = _without_fixed(old, old), _without_fixed(new, old)
-    keys = {each.key for group in old.security[:1] for each in group}
-    # To need fewer credentials is no news.
-    if (needed := {each.key for group in new.security for each in group}) <= keys:
-        keys = needed
-    for call in _calls(old, specimens):
+    held = {each.key for group in (*old.security[:1], old.credentials) for each in group}
+    # Credentials that come or go are judged elsewhere.
+    keys = held & {each.key for each in new.all_credentials}
+    for call in _calls(old, new, specimens):
         before, after = reply(old, call, keys).request, reply(new, call, keys).request
         if before and after and _meaning(before) != _meaning(after):
             return call, _shown(before), _shown(after)
     return None
 
 
-def _calls(tool: Tool, specimens: Specimens) -> Iterator[JsonObject]:
-    whole = call_schema(tool)
+def _calls(old: Tool, new: Tool, specimens: Specimens) -> Iterator[JsonObject]:
+    """The smallest call, that with each argument that is now sent otherwise, and a full one."""
+    whole = call_schema(old)
     for plain in specimens.plainest(whole):
         yield plain
-        for name, schema in whole["properties"].items():
+        for name in _rewired(old, new):
+            schema = whole["properties"][name]
             for value in (*specimens.richest(schema), *specimens.plainest(schema)):
                 yield plain | {name: value}
     yield from specimens.richest(whole, 3)
+
+
+def _rewired(old: Tool, new: Tool) -> Iterator[str]:
+    after = {each.name: replace(each, required=False) for each in new.offered}
+    for each in old.offered:
+        in_other_body = each.location in ("body", "field") and old.body != new.body
+        if each.name in after and (
+            in_other_body or after[each.name] != replace(each, required=False)
+        ):
+            yield each.name
 
 
 def _without_fixed(tool: Tool, old: Tool) -> Tool:
@@ -90,8 +123,8 @@ def _without_fixed(tool: Tool, old: Tool) -> Tool:
 
 
 def _meaning(request: WireRequest) -> object:
-    """The order of parameters means nothing."""
-    address, _, query = request.url.partition("?")
+    """The order of parameters means nothing, and the host is compared elsewhere."""
+    address, _, query = re.sub(r"^(\w+://)[^/?]*", r"\1", request.url).partition("?")
     pairs = sorted(query.split("&"), key=lambda pair: pair.partition("=")[0])
     headers = {name.lower(): sorted(value.split("; ")) for name, value in request.headers}
     return request.method, address, pairs, headers, request.content

@@ -200,6 +200,14 @@ HARMLESS = {
         [append(f"{LIST} parameters", parameter("X-Trace", location="header"))],
         ["listPets"],
     ),
+    "optional credential added": (
+        [append(f"{LIST} parameters", parameter("X-Api-Key", location="header"))],
+        ["listPets"],
+    ),
+    "host spelled otherwise": (
+        [put(READ, servers=[{"url": "https://API.example.test:443"}])],
+        ["getPet"],
+    ),
     "optional field added": ([put(FIELDS, colour={"type": "string"})], ["createPet"]),
     "required read-only field added": (
         [put(FIELDS, id={"type": "string", "readOnly": True}), append(f"{PET} required", "id")],
@@ -256,6 +264,11 @@ WARNED = {
         [put("components securitySchemes Key", name="X-Shop-Key")],
         each(KEYED, "request"),
         "X-Shop-Key: Key",
+    ),
+    "scheme renamed": (
+        [rekey("components securitySchemes", "Key", "Door"), put("", security=[{"Door": []}])],
+        each(KEYED, "credential Key"),
+        "'Key' as 'Door'",
     ),
     "summary": ([put(READ, summary="Find a pet")], ["getPet description"], '"Find a pet"'),
     "field's description": (

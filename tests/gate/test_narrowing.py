@@ -5,6 +5,7 @@ import random
 import pytest
 
 from pytest_toolspec import load
+from pytest_toolspec.gate import witnesses
 from tests.gate.mutations import (
     breaks_between,
     narrowed,
@@ -14,7 +15,7 @@ from tests.gate.mutations import (
     with_keywords,
 )
 from tests.gate.shop import reordered
-from tests.support import one_operation, public_specs, record, ref
+from tests.support import one_operation, parameter, public_specs, record, ref
 
 TEXT, WHOLE = {"type": "string"}, {"type": "integer"}
 PAIR = record(a="string", b="integer")
@@ -91,6 +92,84 @@ def test_a_narrowing_is_found_and_its_reverse_passes(wide, narrow, subject):
 def test_two_spellings_of_one_schema_pass_both_ways(one, other):
     assert subjects(with_body(one), with_body(other)) == []
     assert subjects(with_body(other), with_body(one)) == []
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"additionalProperties": True},
+        {"additionalProperties": {"description": "Anything"}},
+        {"if": record(["a"], a={"const": "x"}), "then": {"required": ["c"]}},
+    ],
+)
+def test_a_field_is_missed_also_where_the_object_lets_it_through(beside):
+    fewer = with_body(record(a="string", c="string") | beside)
+    more = with_body(record(a="string", b="integer", c="string") | beside)
+
+    assert subjects(more, fewer) == ["body.b removed"]
+    assert subjects(fewer, more) == []
+
+
+@pytest.mark.parametrize(
+    "instead",
+    [
+        {"additionalProperties": WHOLE},
+        {"if": record(["a"], a={"const": "x"}), "then": record(b="integer")},
+    ],
+)
+def test_a_field_that_is_still_offered_in_another_way_is_not_missed(instead):
+    assert subjects(with_body(PAIR | instead), with_body(record(a="string") | instead)) == []
+
+
+def test_text_that_must_now_be_a_file_is_a_break():
+    def upload(schema):
+        return one_operation(body=record(photo=schema), media_type="multipart/form-data")
+
+    old, new = load(upload(TEXT)), load(upload(TEXT | {"format": "binary"}))
+
+    [finding] = breaks_between(old, new)
+    assert finding.subject == "unsendable"
+    assert "base64" in finding.evidence
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        lambda names, required: with_body(record(names * required, **dict.fromkeys(names, TEXT))),
+        lambda names, required: one_operation(*(parameter(n, required=required) for n in names)),
+    ],
+    ids=["fields", "parameters"],
+)
+def test_one_call_is_the_witness_for_all_that_is_newly_required(spec, monkeypatch):
+    names, calls, cast = [f"f{n}" for n in range(200)], [], witnesses.cast_call
+    monkeypatch.setattr(witnesses, "cast_call", lambda *call: calls.append(call) or cast(*call))
+
+    assert len(subjects(spec(names, False), spec(names, True))) == 200
+    assert len(calls) < 20
+
+
+def test_the_one_field_that_is_gone_is_found_among_many():
+    fields = {f"f{n}": TEXT for n in range(100)}
+
+    old, new = with_body(record(**fields, last=TEXT)), with_body(record(**fields))
+
+    assert subjects(old, new) == ["body.last removed"]
+
+
+@pytest.mark.parametrize(
+    ("name", "location", "scheme"),
+    [
+        ("Authorization", "header", {"type": "http", "scheme": "bearer"}),
+        ("api_key", "query", {"type": "apiKey", "in": "query", "name": "api_key"}),
+    ],
+)
+def test_a_credential_may_become_the_scheme_that_header_leakage_asks_for(name, location, scheme):
+    old = one_operation(parameter(name, location=location, required=True))
+    new = one_operation(security=[{"Token": []}])
+    new["components"] = {"securitySchemes": {"Token": scheme}}
+
+    assert subjects(old, new) == []
+    assert subjects(old, new, "warning") == [f"credential {name}"]
 
 
 def nested(level, depth, maximum):
