@@ -14,7 +14,7 @@ from pytest_toolspec.gate.fitting import fitted_toolset
 from pytest_toolspec.gate.git import GitError, Snapshot, git, listed
 from pytest_toolspec.settings import Settings, updated
 from pytest_toolspec.settings_file import find_settings
-from pytest_toolspec.spec.reader import read_spec
+from pytest_toolspec.spec.reader import Spec, read_spec
 from pytest_toolspec.spec.sources import is_url, url_label
 from pytest_toolspec.toolset import Toolset
 
@@ -26,6 +26,8 @@ _DEEPEN = (
     "This clone is shallow: run `git fetch --unshallow`, or set `fetch-depth: 0` for "
     "actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
+_LFS_POINTER = b"version https://git-lfs."
+_LFS = "is kept in Git LFS. Check the base out elsewhere, and give its file to --toolspec-base"
 
 
 class FileBase:
@@ -34,6 +36,12 @@ class FileBase:
     def __init__(self, source: str) -> None:
         self._source = source
         self.label = url_label(source) if is_url(source) else source
+        self._files: set[str] = set()
+
+    def shared_with(self, spec: Spec) -> list[str]:
+        """The files of today's spec that the base was read from too."""
+        labels = spec.references.sources.by_label
+        return sorted(label for label in labels if os.path.realpath(label) in self._files)
 
     def is_deleted(self, path: str | Path) -> bool:
         # A generated spec that is missing was more likely never generated than deleted.
@@ -52,6 +60,7 @@ class FileBase:
 
         def read(path: Path) -> bytes:
             missing.extend([] if path.exists() else [path])
+            self._files.add(os.path.realpath(path))
             return read_bytes(path)
 
         try:
@@ -80,6 +89,9 @@ class GitBase:
         self._commit = _merge_base(self._top, ref)
         self._snapshot = Snapshot(self._top, self._commit)
         self.label = f"{ref} ({self._commit[:7]})"
+
+    def shared_with(self, spec: Spec) -> list[str]:
+        return []
 
     def is_deleted(self, path: str | Path) -> bool:
         """Whether the base had this file, and it is gone and was not renamed."""
@@ -113,6 +125,8 @@ class GitBase:
             if (data := self._snapshot.read(file)) is None:
                 missing.append(file)
                 raise SpecError("cannot be read: No such file or directory")
+            if data.startswith(_LFS_POINTER):
+                raise GitError(_LFS, os.path.relpath(file, self._snapshot.folder))
             return data
 
         try:
@@ -221,6 +235,11 @@ def _merge_base(top: Path, ref: str) -> str:
         commit = git(top, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except GitError:
         advice = "Check its spelling, and `git fetch` the branch."
+        # A CI checkout has the base branch only as a remote one.
+        if remote := git(top, "for-each-ref", "--format=%(refname:short)", f"refs/remotes/*/{ref}"):
+            raise SpecError(
+                f"the base {ref!r} is no local branch. Did you mean {remote.split()[0]!r}?"
+            ) from None
         reason = f"the base {ref!r} is neither a file nor a ref that git knows. {advice}"
         raise SpecError(f"{reason} {_DEEPEN}" if is_shallow else reason) from None
     try:

@@ -23,7 +23,8 @@ class Examiner:
         examined = None if tool is None else self.toolset[tool]
         checks = self.checker.applicable(examined)
         if tool and named:
-            checks = [*checks, *(each for each in self.needless(tool) if (tool, each) in named)]
+            idle = (each for each in self.needless(tool) if self.checker.catalogue[each].on_tool)
+            checks = [*checks, *(each for each in idle if (tool, each) in named)]
         if examined and self.toolset.settings.examples and self.checker.is_on("fuzz", examined):
             checks = [*checks, "fuzz"]
         return (

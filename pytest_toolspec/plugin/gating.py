@@ -20,7 +20,7 @@ from pytest_toolspec.reports.model import Changes, SpecRecord
 from pytest_toolspec.reports.verdict import counted
 from pytest_toolspec.spec.sources import is_url
 from pytest_toolspec.toolset import Toolset
-from pytest_toolspec.values import estimate_tokens
+from pytest_toolspec.values import estimate_tokens, shorten
 
 _Settle = Callable[[Iterable[Finding]], list[Finding]]
 
@@ -41,12 +41,13 @@ def gated(suite: Suite, examiner: Examiner, subject: Subject, plan: Plan) -> Sui
         excused = [(finding, f"already in {base.label}") for finding in inherited]
         return replace(observed, findings=new, excused=[*observed.excused, *excused])
 
-    unchanged = set(comparison.named("unchanged"))
+    unchanged, named = set(comparison.named("unchanged")), subject.named_checks
     # A breach may lie in a response or a security scheme, which leave the tool itself the same.
     cases = [
         case._replace(run=partial(without_inherited, case))
         for case in suite.cases
         if case.tool not in unchanged
+        or case.names in named
         or (case.check == "spec-valid" and without_inherited(case).findings)
     ]
     if examiner.checker.is_on(CHECK):
@@ -99,6 +100,7 @@ def _tools_of(base: Base, subject: Subject, plan: Plan) -> Toolset:
 def _break_cases(comparison: Comparison, subject: Subject, settle: _Settle) -> Iterator[Case]:
     breaks, accepted = Breaks(comparison, subject.label), comparison.new.settings.accepted_breaks
     require_reasons(accepted)
+    named = subject.named_checks
 
     def run(change: Change) -> Observed:
         reasons = {finding: reason_for(finding, accepted) for finding in settle(breaks.of(change))}
@@ -109,6 +111,10 @@ def _break_cases(comparison: Comparison, subject: Subject, settle: _Settle) -> I
 
     changes = [c for c in comparison.changes if c.kind not in ("added", "rechecked", "unchanged")]
     yield from (Case(change.name, CHECK, partial(run, change)) for change in changes)
+    # The command that a failure offers must still run once the break is mended.
+    for name in comparison.named("added", "rechecked", "unchanged"):
+        if (name, CHECK) in named:
+            yield Case(name, CHECK, Observed)
     if not changes:
         # That no tool differs is a result too, and pytest fails a run that has none.
         yield Case(None, CHECK, Observed)
@@ -136,5 +142,9 @@ def _record(record: SpecRecord, comparison: Comparison, base: Base) -> SpecRecor
     if rechecked := len(comparison.named("rechecked")):
         notes.append(
             f"Checked again, as only source or settings changed: {counted(rechecked, 'tool')}."
+        )
+    if new.spec and (shared := base.shared_with(new.spec)):
+        notes.append(
+            f"No change to {shorten(', '.join(shared))} can be seen: the base reads it too."
         )
     return replace(record, changes=changes, notes=(*record.notes, *notes))

@@ -88,7 +88,7 @@ class Judge:
     def _flags(self) -> list[str]:
         subjects = [self.subject]
         if self.subject.option == "toolspec_tools":
-            subjects += self._plan.scope.specs[:1]
+            subjects += self._plan.scope.specs
         flags = [f"{options.flag(subject.option)}={subject.label}" for subject in subjects]
         for key, value in self._plan.overrides.items():
             if key not in ("seed", "examples"):

@@ -18,6 +18,8 @@ from pytest_toolspec.reports.model import Result, SpecRecord
 from pytest_toolspec.reports.verdict import FAILURES
 from pytest_toolspec.values import suggestion
 
+_UNGATED = "Another converter's tools are not compared with the base, so no break can be seen."
+
 
 def _suite(subject: Subject, plan: Plan) -> Suite:
     """Each kind of subject imports its own machinery, so that a run pays only for what it uses."""
@@ -32,7 +34,9 @@ def _suite(subject: Subject, plan: Plan) -> Suite:
     if plan.settings(subject).converter:
         from pytest_toolspec.plugin.converter import open_converter
 
-        return open_converter(subject, plan)
+        suite = open_converter(subject, plan)
+        notes = (_UNGATED,) if plan.settings(subject).base else ()
+        return replace(suite, record=replace(suite.record, notes=suite.record.notes + notes))
     from pytest_toolspec.plugin.spec_suite import open_spec
 
     return open_spec(subject, plan)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, chdir, nullcontext
 from dataclasses import dataclass, field, replace
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import pytest
 
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.plugin import options
+from pytest_toolspec.plugin.arguments import is_url
 from pytest_toolspec.plugin.scope import Scope, Subject, spelled
 from pytest_toolspec.providers.targets import get_target
 from pytest_toolspec.reports.publishing import Request, parse_request
@@ -103,6 +104,7 @@ def make_plan(config: pytest.Config, scope: Scope) -> Plan:
     for subject in scope.subjects:
         _validate(plan.settings(subject), plan)
     _require_consistent(plan)
+    _require_own_bases(plan)
     return plan
 
 
@@ -149,6 +151,30 @@ def _require_consistent(plan: Plan) -> None:
     for name in ("toolspec_corpus_update", "toolspec_corpus_require"):
         if plan.config.getoption(name) and all(each.option != "toolspec_corpus" for each in named):
             raise SettingsError(f"{options.flag(name)} needs --toolspec-corpus=FILE")
-    for report, subject in product(plan.reports, named):
-        if same_spec(report.path, plan.folder / subject.source):
-            raise SettingsError(f"the {report.format} report would overwrite {subject.label}")
+    inputs = (
+        source
+        for subject in (named if plan.reports else ())
+        for settings in [plan.settings(subject)]
+        for source in (subject.source, settings.base, settings.baseline)
+        if source
+    )
+    for report, source in product(plan.reports, inputs):
+        if same_spec(report.path, plan.folder / source):
+            label = spelled(source, plan.folder)
+            raise SettingsError(f"the {report.format} report would overwrite {label}")
+    for one, other in combinations(plan.reports, 2):
+        if one.format != other.format and same_spec(one.path, other.path):
+            raise SettingsError(f"the {one.format} and {other.format} reports have the same path")
+
+
+def _require_own_bases(plan: Plan) -> None:
+    """A ref holds every spec, but a file or a URL only one."""
+    users: dict[str, Subject] = {}
+    for spec in (each for each in plan.scope.subjects if each.option == "toolspec"):
+        base = plan.settings(spec).base
+        is_one_spec = base and (is_url(base) or os.path.isfile(plan.folder / base))
+        if base and is_one_spec and (first := users.setdefault(base, spec)) is not spec:
+            raise SettingsError(
+                f"one file cannot be the base of both {first.label} and {spec.label}. "
+                "Choose a spec with --toolspec, or give each its own 'base' in the settings."
+            )

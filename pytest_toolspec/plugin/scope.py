@@ -26,6 +26,11 @@ class Subject:
     wanted: tuple[tuple[str, ...], ...] = ((),)
     """The node ids that were asked for, as the names that follow the file's."""
 
+    @property
+    def named_checks(self) -> set[tuple[str, ...]]:
+        """Each tool and check that a node id asks for in full."""
+        return {names for names in self.wanted if len(names) == 2}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Scope:

@@ -22,7 +22,7 @@ def open_spec(subject: Subject, plan: Plan) -> Suite:
             return deleted
     examiner = Examiner(plan.toolset(subject), plan)
     tools = [None, *(tool.name for tool in examiner.toolset)]
-    named = {names for names in subject.wanted if len(names) == 2}
+    named = subject.named_checks
     cases = [case for tool in tools for case in examiner.cases(tool, named)]
     suite = Suite(_record(examiner.toolset, subject, plan), cases)
     if settings.baseline:

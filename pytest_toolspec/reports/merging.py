@@ -44,7 +44,7 @@ def _require_each_once(shards: Sequence[tuple[str, Run]]) -> None:
 
 def _require_same_run(shards: Sequence[tuple[str, Run]]) -> None:
     first, model = shards[0]
-    made_by: dict[str, tuple[str, object]] = {}
+    made_by: dict[str, tuple[str, SpecRecord]] = {}
     checked_by: dict[tuple[str, str | None, str], str] = {}
     for file, run in shards:
         if run.seed != model.seed:
@@ -54,13 +54,19 @@ def _require_same_run(shards: Sequence[tuple[str, Run]]) -> None:
             raise SpecError(f"is of other specs than {first}", file)
         for spec in run.specs:
             if not spec.problem:
-                other, tools = made_by.setdefault(spec.path, (file, _tools(spec)))
-                if tools != _tools(spec):
-                    raise SpecError(f"and {other} made different tools from {spec.path}", file)
+                _require_same_spec(file, spec, *made_by.setdefault(spec.path, (file, spec)))
         for result in run.results:
             item = (result.spec, result.tool, result.check)
             if (other := checked_by.setdefault(item, file)) != file:
                 raise SpecError(f"and {other} both ran {'::'.join(filter(None, item))}", file)
+
+
+def _require_same_spec(file: str, spec: SpecRecord, other_file: str, other: SpecRecord) -> None:
+    if _tools(spec) != _tools(other):
+        raise SpecError(f"and {other_file} made different tools from {spec.path}", file)
+    # Each deals out the tools that changed, so some would be in no shard.
+    if spec.changes != other.changes:
+        raise SpecError(f"and {other_file} compared {spec.path} with different bases", file)
 
 
 def _paths(run: Run) -> set[str]:

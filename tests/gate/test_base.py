@@ -54,6 +54,58 @@ def test_the_rerun_line_shows_the_break_of_a_tool_that_is_gone(change):
     change.rerun(change.gate()[0]).assert_outcomes(failed=1)
 
 
+@pytest.mark.parametrize("edit", [NARROWER, put(READ, responses={"200": {"$ref": "#/none"}})])
+def test_the_rerun_line_passes_once_the_change_is_taken_back(change, edit):
+    change.spec(edited(edit))
+    result, _ = change.gate()
+    change.spec(shop())
+
+    change.rerun(result).assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("check", ["breaking-change", "tools-fresh", "tool-budget"])
+def test_a_check_that_cannot_run_on_a_tool_does_not_pass_by_its_node_id(change, check):
+    assert change.run(f"openapi.json::getPet::{check}").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_a_file_that_the_base_shares_with_the_spec_is_named(project):
+    project.spec(record(name="string"), "pet.json")
+    for name in ("openapi.json", "base.json"):
+        project.spec(one_operation(body={"$ref": "pet.json"}), name)
+
+    result = project.run("--toolspec=openapi.json", "--toolspec-base=base.json")
+
+    result.stdout.fnmatch_lines(["  No change to pet.json can be seen: the base reads it too."])
+
+
+def test_one_file_is_not_the_base_of_two_specs(project):
+    for name in ("a.json", "b.json", "base.json"):
+        project.spec(shop(), name)
+
+    result = project.run("--toolspec=a.json", "--toolspec=b.json", "--toolspec-base=base.json")
+
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*cannot be the base of both a.json and b.json*"])
+
+
+def test_a_run_with_a_converter_says_that_it_ignores_the_base(change):
+    _, report = change.gate("--toolspec-converter=toolspec")
+
+    assert "not compared with the base" in report["specs"][0]["notes"][-1]
+
+
+@pytest.mark.parametrize("flag", ["--toolspec-base", "--toolspec-baseline"])
+def test_a_report_never_overwrites_what_the_gate_reads(change, flag):
+    change.write("old.json", "kept")
+
+    result = change.run(
+        "--toolspec=openapi.json", f"{flag}=old.json", "--toolspec-report=json:old.json"
+    )
+
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    assert (change.path / "old.json").read_text() == "kept"
+
+
 def test_an_old_fault_is_excused_and_a_new_one_beside_it_fails(change):
     change.spec(edited(put(f"{LIST} parameters 1", example="eaten")))
 
@@ -287,6 +339,21 @@ def test_a_break_is_not_accepted_without_a_reason(change):
 @pytest.mark.parametrize(("base", "advice"), [("mian", "git fetch"), ("--all", "valid git ref")])
 def test_an_unknown_ref_is_an_error(change, base, advice):
     assert_refused(gate(change, base), advice)
+
+
+def test_a_branch_that_is_only_remote_is_suggested(change, monkeypatch):
+    change.git("clone", ".", "clone")
+    monkeypatch.chdir("clone")
+
+    assert_refused(gate(change, "main"), "Did you mean 'origin/main'?")
+
+
+def test_a_base_in_git_lfs_says_what_to_do(repo):
+    repo.write("openapi.json", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n")
+    repo.branch()
+    repo.spec(shop())
+
+    assert_refused(gate(repo), "is kept in Git LFS")
 
 
 @pytest.mark.parametrize("branches", ["--single-branch", "--no-single-branch"])

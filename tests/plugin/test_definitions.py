@@ -3,6 +3,7 @@
 import pytest
 
 from tests.plugin.specs import STATIC, USER_TEST, failures, named
+from tests.support import one_operation, parameter
 
 JUDGE = ("--toolspec-tools=tools.json", "--toolspec-target=anthropic")
 
@@ -60,6 +61,27 @@ def test_with_the_spec_its_credentials_are_known(project):
     assert failures(project.run(*JUDGE)) == []
     assert failures(result) == ["tools.json::find::header-leakage"]
     project.rerun(result).assert_outcomes(failed=1)
+
+
+def test_each_definition_is_judged_by_its_own_spec(project):
+    schemes = {"Door": {"type": "apiKey", "in": "query", "name": "sesame"}}
+    project.spec(one_operation(parameter("sesame")), "bakery.json")
+    project.spec(named("find", components={"securitySchemes": schemes}, security=[{"Door": []}]))
+    project.spec([definition(name, "sesame") for name in ("act", "find", "other")], "tools.json")
+
+    result = project.run(*JUDGE, "--toolspec=bakery.json", "--toolspec=openapi.json", STATIC)
+
+    assert failures(result) == [f"tools.json::{n}::header-leakage" for n in ("find", "other")]
+    project.rerun(result).assert_outcomes(failed=1)
+
+
+def test_the_rerun_line_passes_once_a_bad_example_is_removed(project):
+    project.spec([definition("find", "city") | {"input_examples": [{"city": 1}]}], "tools.json")
+    result = project.run(*JUDGE)
+    project.spec([definition("find", "city")], "tools.json")
+
+    assert failures(result) == ["tools.json::find::example-validity"]
+    project.rerun(result).assert_outcomes(passed=1)
 
 
 @pytest.mark.parametrize("text", ["[]", "{}", "[{", "3"])

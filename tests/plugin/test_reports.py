@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from pytest_toolspec.cli import main
 from pytest_toolspec.reports.publishing import FORMATS
 from tests.corpus.sources import commit
-from tests.support import document, parameter
+from tests.support import document, one_operation, parameter
 
 RUN = ("--toolspec=api/pets.json", "--toolspec-examples=2")
 LIST = {"operationId": "listPets", "summary": "List the pets"}
@@ -138,3 +138,13 @@ def test_a_report_that_cannot_be_written_fails_a_clean_run(project):
 
     assert result.ret == pytest.ExitCode.TESTS_FAILED
     result.stdout.fnmatch_lines(["ERROR: *the html report cannot be written*"])
+
+
+def test_two_reports_cannot_share_a_path(project):
+    project.spec(one_operation())
+    reports = ("--toolspec-report=json:out", "--toolspec-report=html:./out")
+
+    result = project.run("--toolspec=openapi.json", *reports)
+
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*the json and html reports have the same path"])

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from pytest_toolspec.cli import main
 from pytest_toolspec.errors import SettingsError, SpecError
 from pytest_toolspec.reports import json_report
+from pytest_toolspec.reports.model import Changes
 from pytest_toolspec.reports.publishing import FORMATS, Request, parse_request, publish
 from tests.reports.runs import finding, hostile_run, outcome, report, result_of, run_of, tool_record
 
@@ -100,6 +101,7 @@ def test_a_merge_of_unfinished_shards_does_not_pass(second, said, tmp_path):
         ([shard(1), shard(2, seed=5)], "has seed 5, but shard1.json has 0"),
         ([shard(1), shard(2, spec={"path": "cats.yaml"})], "is of other specs"),
         ([shard(1), shard(2, spec={"tools": (tool_record("x"),)})], "made different tools"),
+        ([shard(1), shard(2, spec={"changes": Changes(base="main")})], "with different bases"),
         ([shard(1), replace(shard(1), shard=(2, 2))], "both ran pets.yaml::addPet::callable"),
     ],
 )
