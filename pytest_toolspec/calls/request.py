@@ -16,7 +16,7 @@ from pytest_toolspec.errors import CallRefused, Fault
 from pytest_toolspec.spec.media import FORM, essence
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.tools.model import Argument, BodyFormat, Tool
-from pytest_toolspec.values import Json, JsonObject, brief
+from pytest_toolspec.values import Json, JsonObject, brief, path_text
 
 if TYPE_CHECKING:
     import httpx
@@ -176,6 +176,8 @@ class _Draft:
         if body.kind != "json" and value is None:
             self._pruner.pruned(None, {}, (self._body_name,), body.required)
             value = _ABSENT
+        if self._fields and value is _ABSENT and not body.required:
+            self._require_fields(body)
         if self._fields or (body.flat is not None and body.required):
             value = {**(value if isinstance(value, dict) else {}), **self._fields}
         if value is _ABSENT:
@@ -186,6 +188,16 @@ class _Draft:
         except Unwritable as error:
             self.faults.append(Fault(self._body_name, str(error)))
             return None
+
+    def _require_fields(self, body: BodyFormat) -> None:
+        """A fixed field or a credential sends an optional body that the model left out."""
+        tool = self.tool
+        whole = next((a.name for a in tool.offered if a.location == "body"), "")
+        schema = body.flat or tool.defs.target(tool.parameters["properties"].get(whole, {}))
+        for name in schema.get("required", ()):
+            if name not in self._fields:
+                path = path_text((whole, name) if whole else (name,))
+                self.faults.append(Fault(path, "is required but missing"))
 
     def _body_schema(self, body: BodyFormat) -> JsonObject:
         declared = self.tool.parameters["properties"]

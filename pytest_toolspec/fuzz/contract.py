@@ -76,7 +76,9 @@ def _call_schema(
     if body and BODY not in withheld:
         fields = frozenset(name_of(key) for key in withheld if key.startswith(FIELD))
         properties[BODY] = _with_examples(_body_schema(directed, body, fields), body)
-        required += [BODY] * body.required
+        # A withheld field takes the body with it, and then the body's other needs must be met.
+        is_needed = bool(fields) and not directed_shape(properties[BODY], directed.defs).accepts({})
+        required += [BODY] * (body.required or is_needed)
     properties |= {key: {WITHHELD: True} for key in withheld}
     return {
         "type": "object",

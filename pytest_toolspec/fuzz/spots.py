@@ -25,6 +25,7 @@ def spots_in(call: JsonObject, shape: Shape, subject: Subject) -> list[Spot]:
             fitting = declared.fitting(item)
             rivals = [each for each in declared.alternatives if each is not fitting]
             rivals = [each for each in rivals if each.types != ("null",)]
+            is_union = bool(rivals) or len({*fitting.types} - {"null"}) > 1
             read_only: list[str] = []
             if isinstance(item, dict | list):
                 tags = [_tag(item, rival) for rival in rivals]
@@ -40,7 +41,7 @@ def spots_in(call: JsonObject, shape: Shape, subject: Subject) -> list[Spot]:
                 method=operation.method,
                 timezone=subject.timezone,
                 shape=declared,
-                contested=contested or bool(rivals) or _has_joint_rules(outer),
+                contested=contested or is_union or _has_joint_rules(outer),
                 read_only=[n for n in read_only if FIELD + n not in subject.withheld]
                 if isinstance(item, dict)
                 else (),

@@ -122,6 +122,23 @@ def test_an_optional_flat_body_without_its_only_field_is_absent_and_no_guess():
     assert_clean(fuzzed(described, body="flat"))
 
 
+@pytest.mark.parametrize("layout", ["nested", "flat"])
+@pytest.mark.parametrize("required", [["name"], []])
+def test_an_optional_body_with_a_fixed_field_causes_no_false_alarm(layout, required):
+    described = one_operation(body=record(required, name="string", owner="string"))
+    described["paths"]["/things"]["post"]["requestBody"]["required"] = False
+
+    assert_clean(fuzzed(described, fixed={"body.owner": "me"}, body=layout))
+
+
+@pytest.mark.parametrize("types", [["string", "integer"], ["integer", "boolean", "null"]])
+def test_a_list_of_types_is_a_union(types):
+    field = {"type": types}
+    body = record(a=field, b=field, c=field)
+
+    assert_clean(fuzzed(one_operation(body=body, version="3.1.0")))
+
+
 def test_a_parameter_called_body_is_not_taken_for_the_body():
     fields = record(**{"@type": "string"})
 

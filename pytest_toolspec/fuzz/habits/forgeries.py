@@ -35,4 +35,5 @@ def _key(name: str, spot: Spot) -> Change | None:
     written = {**spot.value, name: "ash"}
     is_spread = len(spot.keys) == 1 and spot.location in ("query", "cookie") and not spot.in_json
     is_open = spot.shape.fitting(spot.value).takes_undeclared and spot.accepts(written)
-    return Change(written, meant=written) if is_spread and is_open else None
+    applies = is_spread and is_open and name not in spot.read_only
+    return Change(written, meant=written) if applies else None
