@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from pytest_toolspec import limits
 from pytest_toolspec.values import Json, brief, same_json
 
-_FENCE = re.compile(r"```[A-Za-z]*+(.*)```", re.DOTALL)
+_FENCE = re.compile(r"```(?: ?[A-Za-z][A-Za-z0-9]*+)?+(.*)```", re.DOTALL)
 _STRING_OR_TRAILING_COMMA = re.compile(
     r'("(?:[^"\\]++|\\.)*+"?)|(?<![\[{,]),(?=\s*+[\]}])', re.DOTALL
 )

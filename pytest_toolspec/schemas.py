@@ -86,6 +86,24 @@ def branches_of(schema: JsonObject) -> list[JsonObject]:
     return schema.get("oneOf") or schema.get("anyOf") or []
 
 
+def is_marked(flag: str, schema: JsonObject, defs: Defs) -> bool:
+    """Whether `readOnly` or its like holds: on the schema, a part of it, or X in "X or null"."""
+    if "$ref" not in schema and HOLDS_LIST.isdisjoint(schema):
+        return flag in schema
+    pending, seen = [schema], set()
+    for part in pending:
+        if flag in part:
+            return True
+        if "$ref" in part and (name := ref_name(part)) not in seen:
+            seen.add(name)
+            pending.append(defs[name])
+        pending += part.get("allOf", ())
+        if len(branches := branches_of(part)) == 2:
+            values = [branch for branch in branches if branch.get("type") != "null"]
+            pending += values if len(values) == 1 else ()
+    return False
+
+
 def reached_defs(schema: JsonObject, defs: Defs) -> dict[str, JsonObject]:
     """The named schemas that `schema` refers to, at any distance."""
     names = (ref_name(node) for node in walk(schema, defs) if "$ref" in node)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from pytest_toolspec.checks.misfits import Fitter, Misfit
 from pytest_toolspec.checks.model import Audit
 from pytest_toolspec.reach import Reach
-from pytest_toolspec.schemas import HOLDERS, children, ref_name, types_of
+from pytest_toolspec.schemas import HOLDERS, children, is_marked, ref_name, types_of
 from pytest_toolspec.spec.locations import Location, Node, origin
 from pytest_toolspec.spec.model import Body, Parameter
 from pytest_toolspec.tools.model import Tool
@@ -88,7 +88,7 @@ class Illustrations:
             for keys, child in () if HOLDERS.isdisjoint(node) else children(node):
                 if keys[0] != "properties":
                     pending.append((name, child))
-                elif not self._fitter.has("readOnly", child):
+                elif not is_marked("readOnly", child, self._spec.defs):
                     pending.append((str(keys[1]), child))
         return contents
 

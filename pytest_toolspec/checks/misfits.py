@@ -17,6 +17,7 @@ from pytest_toolspec.schemas import (
     HOLDERS,
     Defs,
     Validator,
+    is_marked,
     matches,
     ref_name,
     validator,
@@ -169,16 +170,13 @@ class Fitter:
             properties = [item for part in parts for item in part.get("properties", {}).items()]
 
             def marked(flag: str) -> frozenset[str]:
-                return frozenset(name for name, schema in properties if self.has(flag, schema))
+                return frozenset(
+                    name for name, schema in properties if is_marked(flag, schema, self._defs)
+                )
 
             names = frozenset(name for name, _ in properties)
             self._fields[id(whole)] = _Fields(names, marked("readOnly"), marked("writeOnly"))
         return self._fields[id(whole)]
-
-    def has(self, keyword: str, schema: JsonObject) -> bool:
-        if "$ref" not in schema and "allOf" not in schema:
-            return keyword in schema
-        return any(keyword in part for part in self.parts(schema))
 
 
 def _own_keywords(schema: JsonObject) -> JsonObject:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from pytest_toolspec.manifest.format import VERSION, Manifest, StoredManifest, StoredTool
-from pytest_toolspec.schemas import branches_of, ref_name, types_of, walk
+from pytest_toolspec.schemas import ref_name, types_of, walk
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import JsonObject, json_type
@@ -35,13 +35,7 @@ def _stored(tool: Tool) -> StoredTool:
 
 def _type_of(schema: JsonObject, table: SchemaTable) -> str:
     """Like `integer` or `string | null`."""
-    types: list[str] = []
-    pending, seen = [schema], set()
-    for node in map(table.target, pending):
-        if id(node) not in seen:
-            seen.add(id(node))
-            types += types_of(node) or ([] if branches_of(node) else ["any"])
-            pending += [] if "type" in node else branches_of(node)
+    types = (name for each in table.alternatives(schema) for name in types_of(each) or ["any"])
     return " | ".join(dict.fromkeys(types))
 
 

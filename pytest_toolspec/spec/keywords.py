@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 
 from pytest_toolspec.schemas import pattern_validator
+from pytest_toolspec.spec.locations import as_flag
 from pytest_toolspec.values import Json, JsonObject, compact
 
 TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
@@ -23,7 +24,7 @@ def _text(value: Json) -> Json:
 
 
 def _true(value: Json) -> Json:
-    return True if value is True or value == "true" else _DROP
+    return as_flag(value) or _DROP
 
 
 def _number(value: Json) -> Json:
@@ -96,7 +97,7 @@ def plain_keywords(written: JsonObject) -> JsonObject:
     if written.get("type") == "file":
         keywords["format"] = "binary"
     for flag, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
-        if written.get(flag) is True and bound in keywords:
+        if bound in keywords and as_flag(written.get(flag)):
             keywords[flag] = keywords.pop(bound)
     if "pattern" in keywords:
         _settle_pattern(keywords)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from pytest_toolspec.values import Json, JsonObject
 
+_FLAG_WORDS = {"true": True, "yes": True, "false": False, "no": False}
+
 
 class Location(NamedTuple):
     """A file, spelled from the path or URL that the user gave, and a JSON Pointer into it."""
@@ -29,6 +31,13 @@ class Location(NamedTuple):
         return self.file == other.file and f"{other.pointer}/".startswith(f"{self.pointer}/")
 
 
+def as_flag(value: Json) -> bool | None:
+    """True or false, also in quotes or as YAML 1.1 spells them. None for anything else."""
+    if isinstance(value, str):
+        return _FLAG_WORDS.get(value.lower())
+    return value if isinstance(value, bool) else None
+
+
 class Node(NamedTuple):
     """A value of a spec. What is missing or of the wrong type reads as empty."""
 
@@ -49,10 +58,7 @@ class Node(NamedTuple):
         return str(value).strip() if type(value) in (str, int, float) else ""
 
     def flag(self, key: str, default: bool = False) -> bool:
-        value = self.get(key)
-        if isinstance(value, str) and value.lower() in ("true", "yes", "false", "no"):
-            return value.lower() in ("true", "yes")
-        return value if isinstance(value, bool) else default
+        return default if (flag := as_flag(self.get(key))) is None else flag
 
     def strings(self, key: str) -> tuple[str, ...]:
         value = self.get(key)

@@ -21,14 +21,19 @@ def read_scheme(key: str, scheme: Node) -> Credential | None:
     return Credential(key=key, location="header", name="Authorization", http_scheme=word)
 
 
+def scheme_name(key: str) -> str:
+    """From 3.2, a requirement may name a scheme by its URI."""
+    return key.removeprefix("#/components/securitySchemes/")
+
+
 def read_requirements(
     security: Node, schemes: Mapping[str, Credential]
 ) -> tuple[tuple[Credential, ...], ...]:
     return tuple(
         tuple(
-            replace(schemes[key], scopes=requirement.strings(key))
+            replace(schemes[name], scopes=requirement.strings(key))
             for key, _ in requirement.entries()
-            if key in schemes
+            if (name := scheme_name(key)) in schemes
         )
         for requirement in security.elements()
     )

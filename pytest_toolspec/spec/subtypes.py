@@ -1,7 +1,7 @@
 """Which schemas a `discriminator` chooses between, and the value that selects each."""
 
 from collections import defaultdict
-from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from pytest_toolspec.spec.locations import Location, Node
@@ -26,6 +26,8 @@ class Subtypes:
     def __init__(self, references: References) -> None:
         self._references = references
         self._known: dict[Location, dict[Location, Subtype]] = {}
+        self._named: dict[str, dict[str, Node]] = {}
+        self._heirs: dict[str, dict[Location, list[Node]]] = {}
 
     def of(self, parent: Node) -> dict[Location, Subtype]:
         """The members of the parent's union or, lacking one, of its mapping and its heirs."""
@@ -37,7 +39,7 @@ class Subtypes:
         mapped: dict[Location, list[str]] = defaultdict(list)
         nodes: dict[Location, Node] = {}
         for tag, target in (parent / "discriminator" / "mapping").entries():
-            if (node := self._mapped(target)).value is not None:
+            if (node := self.mapped(target)).value is not None:
                 nodes[node.at] = node
                 mapped[node.at].append(tag)
         union = [*(parent / "oneOf").elements(), *(parent / "anyOf").elements()]
@@ -49,16 +51,31 @@ class Subtypes:
             if nodes and not mapped:
                 nodes[parent.at] = parent
         name = discriminator_of(parent)
+        # From 3.2, one subtype may take every value that selects no other.
+        otherwise = self.mapped(parent / "discriminator" / "defaultMapping")
+        if otherwise.value is not None and not union:
+            nodes[otherwise.at] = otherwise
         return {
-            at: Subtype(node, self._tags(parent, node, name, mapped.get(at)) if name else [])
+            at: Subtype(
+                node,
+                self._tags(parent, node, name, mapped.get(at))
+                if name and at != otherwise.at
+                else [],
+            )
             for at, node in nodes.items()
         }
 
-    def _mapped(self, target: Node) -> Node:
+    def mapped(self, target: Node) -> Node:
+        """The schema that a value of `mapping` names or refers to; an empty node if none."""
         if not isinstance(target.value, str):
             return Node(None, target.at)
-        named = self._named.get(target.value) or Node({"$ref": target.value}, target.at)
-        return self._references.follow(named)
+        named = (self._named_in(file).get(target.value) for file in self._files(target.at))
+        reference = Node({"$ref": target.value}, target.at)
+        return self._references.follow(next(filter(None, named), reference))
+
+    def _files(self, at: Location) -> list[str]:
+        """Where subtypes are looked for: the entry file, then that of their parent."""
+        return list(dict.fromkeys((self._references.root.at.file, at.file)))
 
     def _tags(self, parent: Node, subtype: Node, name: str, mapped: list[str] | None) -> list[Json]:
         own = self._declaration(subtype, name, 8) or self._declaration(parent, name, 8)
@@ -90,23 +107,28 @@ class Subtypes:
         found: dict[Location, Node] = {}
         pending = [ancestor]
         for at in pending:
-            for heir in self._heirs.get(at, ()):
+            heirs = (self._heirs_in(file).get(at, ()) for file in self._files(ancestor))
+            for heir in chain.from_iterable(heirs):
                 if heir.at not in found:
                     found[heir.at] = heir
                     pending.append(heir.at)
         return found
 
-    @cached_property
-    def _named(self) -> dict[str, Node]:
-        follow, root = self._references.follow, self._references.root
-        components = follow(follow(root / "components") / "schemas")
-        return dict([*follow(root / "definitions").entries(), *components.entries()])
+    def _named_in(self, file: str) -> dict[str, Node]:
+        if file not in self._named:
+            follow, root = self._references.follow, self._references.node(Location(file))
+            sections = follow(root / "definitions"), follow(follow(root / "components") / "schemas")
+            if not root.has("info") and not any(each.value for each in sections):
+                # A file that is no OpenAPI document often keeps its schemas at the top.
+                sections = root, root / "$defs"
+            self._named[file] = {name: node for each in sections for name, node in each.entries()}
+        return self._named[file]
 
-    @cached_property
-    def _heirs(self) -> dict[Location, list[Node]]:
-        heirs = defaultdict(list)
-        for schema in map(self._references.follow, self._named.values()):
-            for part in (schema / "allOf").elements():
-                if is_reference(part.value):
-                    heirs[self._references.follow(part).at].append(schema)
-        return heirs
+    def _heirs_in(self, file: str) -> dict[Location, list[Node]]:
+        if file not in self._heirs:
+            heirs = self._heirs[file] = defaultdict(list)
+            for schema in map(self._references.follow, self._named_in(file).values()):
+                for part in (schema / "allOf").elements():
+                    if is_reference(part.value):
+                        heirs[self._references.follow(part).at].append(schema)
+        return self._heirs[file]

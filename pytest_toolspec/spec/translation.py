@@ -16,13 +16,14 @@ from pytest_toolspec.schemas import (
     HOLDS_LIST,
     HOLDS_MAP,
     branches_of,
+    is_marked,
     pattern_validator,
     types_of,
 )
 from pytest_toolspec.spec.enums import move_enum_to_items
 from pytest_toolspec.spec.expansion import bound
 from pytest_toolspec.spec.keywords import ANNOTATIONS, plain_keywords
-from pytest_toolspec.spec.locations import Location, Node, Schema, located
+from pytest_toolspec.spec.locations import Location, Node, Schema, as_flag, located
 from pytest_toolspec.spec.references import References, is_reference
 from pytest_toolspec.spec.sources import RefError
 from pytest_toolspec.spec.subtypes import Subtypes, discriminator_of
@@ -30,8 +31,10 @@ from pytest_toolspec.values import Json, JsonObject
 
 _MAY_BE_BOOLEAN = ("additionalProperties", "unevaluatedProperties", "unevaluatedItems", "items")
 _COMPOSED = frozenset({"$ref", "allOf", "anyOf", "oneOf", "const", "not"})
+_NULLABLE = ("nullable", "x-nullable")
+_MAY_ALLOW_NULL = frozenset({*_NULLABLE, "allOf", "anyOf", "oneOf"})
 # Before 3.1 the siblings of $ref mean nothing, but authors plainly mean these.
-_HEEDED_SIBLINGS = ANNOTATIONS | {"$ref", "example", "nullable", "x-nullable"}
+_HEEDED_SIBLINGS = ANNOTATIONS | {"$ref", "example", *_NULLABLE}
 
 
 class Translator:
@@ -45,6 +48,7 @@ class Translator:
         self._names: dict[tuple[Location, bool], str] = {}
         self._taken: set[str] = set()
         self._pending: list[tuple[str, Node, bool]] = []
+        self._unions: list[Schema] = []
         self._expansions: dict[str, int] = {}
 
     def translate(self, node: Node) -> Schema:
@@ -59,7 +63,15 @@ class Translator:
                 at = self.defs[name].at or node.at
                 reason = f"{name} expands past the limit of {limits.SCHEMA_EXPANSION:,} schemas"
                 raise SpecError(f"{reason} for one value", at.file, self._references.line(at))
+        while self._unions:
+            self._lift_marks(self._unions.pop())
         return schema
+
+    def _lift_marks(self, union: Schema) -> None:
+        """Where X is read-only, so is "X or null". Readers then need not look inside."""
+        for flag in ("readOnly", "writeOnly"):
+            if is_marked(flag, union, self.defs):
+                union[flag] = True
 
     def _schema(self, node: Node, as_parent: bool = False) -> Schema:
         """`as_parent` leaves out the choice of subtype, for a subtype to inherit the rest."""
@@ -80,8 +92,9 @@ class Translator:
             move_enum_to_items(schema)
         if "discriminator" in written and not as_parent:
             schema = self._with_subtypes(schema, node)
-        if written.get("nullable") in (True, "true") or written.get("x-nullable") is True:
-            return _nullable(schema)
+        if not _MAY_ALLOW_NULL.isdisjoint(written):
+            schema = _with_null(schema, written)
+            self._unions += [schema] if branches_of(schema) else []
         return schema
 
     def _add_subschemas(self, schema: Schema, holder: Node, keyword: str) -> None:
@@ -97,8 +110,8 @@ class Translator:
             translate = self._branch if keyword != "allOf" else lambda p: self._part(p, holder)
             if members := [translate(child) for child in node.elements()]:
                 schema["prefixItems" if keyword == "items" else keyword] = members
-        elif keyword in _MAY_BE_BOOLEAN and isinstance(node.value, bool):
-            schema[keyword] = node.value
+        elif keyword in _MAY_BE_BOOLEAN and (flag := as_flag(node.value)) is not None:
+            schema[keyword] = flag
         elif isinstance(node.value, dict | bool):
             schema[keyword] = self._schema(node)
 
@@ -162,7 +175,12 @@ def _tagged(branch: Json, name: str, tags: list[Json]) -> Json:
     return located({"allOf": [branch, located({"properties": {name: tag}}, branch.at)]}, branch.at)
 
 
-def _nullable(schema: Schema) -> Schema:
+def _with_null(schema: Schema, written: JsonObject) -> Schema:
+    # Beside a $ref nothing counts before 3.1, so authors write `allOf: [$ref, {nullable: true}]`.
+    parts = written["allOf"] if isinstance(written.get("allOf"), list) else ()
+    asides = [p for p in parts if isinstance(p, dict) and p.keys() <= _HEEDED_SIBLINGS - {"$ref"}]
+    if not any(as_flag(each.get(key)) for each in (written, *asides) for key in _NULLABLE):
+        return schema
     if not _COMPOSED.isdisjoint(schema):
         notes = {key: schema.pop(key) for key in list(schema) if key in ANNOTATIONS}
         return located(

@@ -29,6 +29,7 @@ _NUMBER = re.compile(
 _TEXT_TAGS = ("!", "tag:yaml.org,2002:str")
 # OpenAPI types these as text, so `openapi: 3.1` and `version: 1.10` have one reading.
 _TEXT_FIELDS = {("openapi",), ("swagger",), ("info", "version"), ("info", "title")}
+_TEXT_TYPES = ("string", ["string", "null"], ["null", "string"])
 _TOO_DEEP = f"is nested past the limit of {limits.NESTING} levels"
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
@@ -148,7 +149,7 @@ class _Reader:
             for key, line in self.lines.get(id(source), {}).items():
                 if key not in value:
                     value[key], done.lines[key] = source[key], line
-        if type(value) is dict and value.get("type") == "string":
+        if type(value) is dict and value.get("type") in _TEXT_TYPES:
             self._respell_enum(done)
         self.lines[id(value)] = done.lines
         self._spellings[id(value)] = done.spellings
@@ -158,6 +159,8 @@ class _Reader:
 
     def _respell_enum(self, schema: _Open) -> None:
         """In an enum of strings, an unquoted `1.10` or `404` can only mean that text."""
+        if "const" in schema.spellings:
+            schema.value["const"] = schema.spellings["const"]
         values = schema.value.get("enum")
         if type(values) is list and (spelled := self._spellings.get(id(values))):
             texts = [spelled.get(str(index), value) for index, value in enumerate(values)]

@@ -57,8 +57,7 @@ def _with_files(
     schema: JsonObject, table: SchemaTable, files: list[str] | None, hops: int = 4
 ) -> Schema:
     """Fields make an object. In multipart, each that holds a file becomes base64 text."""
-    whole = located({**table.target(schema), **schema}, origin(table.target(schema)))
-    whole.pop("$ref", None)
+    whole = table.resolved(schema)
     if is_union(whole) and hops:
         keyword = "oneOf" if "oneOf" in whole else "anyOf"
         whole[keyword] = [_with_files(branch, table, files, hops - 1) for branch in whole[keyword]]
@@ -74,8 +73,7 @@ def _with_files(
 
 
 def _file_field(schema: JsonObject, table: SchemaTable, hops: int = 3) -> Schema | None:
-    field = located({**table.target(schema), **schema}, origin(schema))
-    field.pop("$ref", None)
+    field = located(table.resolved(schema), origin(schema))
     is_raw = "contentMediaType" in field and "contentEncoding" not in field
     is_binary = "binary" in (field.get("format"), field.get("contentEncoding"))
     if (is_binary or is_raw) and "array" not in types_of(field):

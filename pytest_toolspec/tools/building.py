@@ -89,11 +89,15 @@ def _call_schema(signature: Signature, operation: Operation) -> JsonObject:
 def _output(spec: Spec, operation: Operation, cleaner: Cleaner) -> JsonObject | None:
     for response in sorted(spec.responses(operation), key=lambda response: response.status):
         if response.status[:1] == "2" and response.schema and is_json(response.media_type or ""):
-            schema = cleaner.clean(response.schema)
-            whole = {**cleaner.table.target(schema), **schema}
-            whole.pop("$ref", None)
-            return bundle(whole, cleaner.table, lay_out(whole, cleaner.table))
+            whole = cleaner.table.resolved(cleaner.clean(response.schema))
+            return bundle(whole, cleaner.table, lay_out(whole, cleaner.table), _allow_overlap)
     return None
+
+
+def _allow_overlap(schema: JsonObject) -> None:
+    """Branches of a `oneOf` often overlap, and a client would then reject a sound response."""
+    if "oneOf" in schema and "anyOf" not in schema:
+        schema["anyOf"] = schema.pop("oneOf")
 
 
 def _check_argument_patterns(shop: Workshop) -> None:

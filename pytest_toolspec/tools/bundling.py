@@ -83,7 +83,7 @@ def _post_order(
 
 def free_form(reference: JsonObject, table: SchemaTable) -> JsonObject:
     """What stands for a named schema that is not spelled out."""
-    merged = {**table.target(reference), **reference}
+    merged = table.resolved(reference)
     kept: JsonObject = {key: merged[key] for key in ("type", "description") if key in merged}
     return {**kept, "items": {}} if "array" in kept.get("type", ()) else kept
 

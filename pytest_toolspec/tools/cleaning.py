@@ -18,6 +18,7 @@ from pytest_toolspec.schemas import (
     DEFS_PREFIX,
     Defs,
     branches_of,
+    is_marked,
     map_children,
     ref_name,
 )
@@ -196,6 +197,9 @@ class Cleaner:
         if required := [name for name in merged.pop("required", ()) if name not in hidden]:
             if others is not False and not patterns and "object" in merged.get("type", "object"):
                 undeclared = others if isinstance(others, dict) else located({}, origin(parts[-1]))
+                if others is None and not declared and not hidden:
+                    # It is free-form, and must not come to look like a record of just these.
+                    others = True
                 properties |= {name: undeclared for name in required if name not in properties}
             merged["required"] = required
         if properties or hidden or any("properties" in part for part in parts):
@@ -204,6 +208,10 @@ class Cleaner:
             merged["additionalProperties"] = others
         if hidden:
             merged[READ_ONLY] = hidden
+            if needs := merged.get("dependentRequired"):
+                merged["dependentRequired"] = {
+                    name: [other for other in needs[name] if other not in hidden] for name in needs
+                }
 
     def _add_items(self, merged: JsonObject, parts: Parts) -> None:
         if tuples := [part["prefixItems"] for part in parts if "prefixItems" in part]:
@@ -234,9 +242,7 @@ class Cleaner:
                     yield map_children(condition, lambda child: self._clean([child]))
 
     def _is_hidden(self, parts: Parts) -> bool:
-        if len(parts) == 1 and "$ref" not in parts[0] and "allOf" not in parts[0]:
-            return self._hidden in parts[0]
-        return any(self._hidden in atom for atom in self._atoms(parts, follow=True))
+        return any(is_marked(self._hidden, part, self._source) for part in parts)
 
 
 def _gathered(parts: Parts, keyword: str) -> dict[str, list[JsonObject]]:

@@ -40,7 +40,7 @@ def _credential(
             return scheme
     is_credential = shape.credential
     if is_credential is None and location != "path" and shape.fixed is None:
-        whole = {**shop.cleaner.table.target(schema), **schema}
+        whole = shop.cleaner.table.resolved(schema)
         is_credential = is_callers_secret(parameter, whole, operation)
     return Credential(key=name, location=location, name=name) if is_credential else None
 

@@ -62,7 +62,7 @@ class Workshop:
         """The argument with a supplier other than the model."""
         if shape.fixed is not None:
             return replace(argument, supplier="fixed", value=shape.fixed)
-        whole = {**self.cleaner.table.target(schema), **schema}
+        whole = self.cleaner.table.resolved(schema)
         only = whole["enum"][0] if len(whole.get("enum", ())) == 1 else whole.get("const")
         if argument.required and (value := whole.get("default", only)) is not None:
             return replace(argument, supplier="default", value=value)

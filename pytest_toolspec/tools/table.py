@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from pytest_toolspec.schemas import ref_name, walk
+from pytest_toolspec.schemas import branches_of, ref_name, walk
+from pytest_toolspec.spec.locations import Schema, located, origin
 from pytest_toolspec.values import JsonObject
 
 
@@ -32,3 +33,22 @@ class SchemaTable(dict[str, JsonObject]):
     def target(self, schema: JsonObject) -> JsonObject:
         """What a schema refers to, or else itself."""
         return self[ref_name(schema)] if "$ref" in schema else schema
+
+    def resolved(self, schema: JsonObject) -> Schema:
+        """A shallow copy of the target, with the notes that stand beside the reference."""
+        target = self.target(schema)
+        whole = located({**target, **schema}, origin(target))
+        whole.pop("$ref", None)
+        return whole
+
+    def alternatives(self, schema: JsonObject) -> list[JsonObject]:
+        """The plain schemas that a value chooses between, through references and unions."""
+        found, seen, pending = [], set(), [schema]
+        while pending:
+            if id(node := self.target(pending.pop())) not in seen:
+                seen.add(id(node))
+                if "type" not in node and branches_of(node):
+                    pending += reversed(branches_of(node))
+                else:
+                    found.append(node)
+        return found

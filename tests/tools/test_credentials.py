@@ -159,3 +159,8 @@ def test_a_parameter_that_shares_only_its_name_with_a_scheme_is_sent_too():
 def test_a_cookie_credential_and_a_cookie_argument_share_one_header():
     spec = one_operation(parameter("Cookie", location="header"), parameter("a", location="cookie"))
     assert sent(spec, {"Cookie": "b=2"}, {"a": "1"}, expose_headers=["*"]) == {"cookie": "a=1; b=2"}
+
+
+def test_a_requirement_may_name_its_scheme_by_uri():
+    spec = secured([{"#/components/securitySchemes/header": []}], version="3.2.0")
+    assert sent(spec, {"header": "s"}) == {"x-key": "s"}

@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from pytest_toolspec import CallRefused, load
+from pytest_toolspec import CallRefused, check, load
 from tests.support import one_operation, parameter, record, ref, schema_of
 
 
@@ -122,3 +122,83 @@ def test_changing_a_definition_changes_nothing_else():
     tools = load(one_operation(parameter("q", {"type": "string", "enum": ["a"]})))
     tools.definition("act", "anthropic")["input_schema"]["properties"]["q"]["enum"].append("b")
     assert tools.definition("act", "anthropic")["input_schema"]["properties"]["q"]["enum"] == ["a"]
+
+
+NULL = {"type": "null"}
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        {**ref("Id"), "nullable": True},
+        {"allOf": [ref("Id")], "nullable": True},
+        {"anyOf": [ref("Id"), NULL]},
+        {"oneOf": [NULL, {"type": "string", "readOnly": True}]},
+        {"type": "string", "readOnly": "yes"},
+    ],
+)
+def test_a_read_only_field_is_hidden_however_it_is_wrapped(field):
+    body = record(["id"], id=field, name="string") | {"dependentRequired": {"name": ["id"]}}
+    spec = one_operation(body=body, schemas={"Id": {"type": "string", "readOnly": True}})
+    assert list(schema_of(spec)["properties"]["body"]["properties"]) == ["name"]
+    assert load(spec).request("act", {"body": {"name": "a"}}).content == b'{"name":"a"}'
+
+
+@pytest.mark.parametrize(
+    "field",
+    [{"allOf": [ref("Name"), {"nullable": True}]}, {"type": "string", "nullable": "yes"}],
+)
+def test_null_is_sent_however_nullable_is_written(field):
+    spec = one_operation(body=record(name=field), schemas={"Name": {"type": "string"}})
+    assert load(spec).request("act", {"body": {"name": None}}).content == b'{"name":null}'
+
+
+def test_a_free_form_object_stays_free_when_it_requires_a_name():
+    tools = load(one_operation(body={"type": "object", "required": ["a"]}))
+    written = tools.written("act", "openai-strict")
+    call = written.encode({"body": {"a": 1, "b": 2}})
+    assert call["body"].keys() == written.schema["properties"]["body"]["properties"].keys()
+    assert tools.request("act", call, target="openai-strict").content == b'{"a":1,"b":2}'
+
+
+def test_an_output_schema_takes_a_value_that_fits_two_branches():
+    schema = {"oneOf": [{"type": "number"}, {"type": "integer"}]}
+    responses = {"200": {"description": "OK", "content": {"application/json": {"schema": schema}}}}
+    tools = load(one_operation(responses=responses), output_schema=True)
+    assert tools.definition("act", "mcp")["outputSchema"] == {"anyOf": schema["oneOf"]}
+
+
+@pytest.mark.parametrize("section", ["", "/definitions", "/components/schemas"])
+@pytest.mark.parametrize(("mapping", "tag"), [({}, "Cat"), ({"cat": "Cat"}, "cat")])
+def test_subtypes_are_found_in_the_file_of_their_parent(tmp_path, section, mapping, tag):
+    discriminator = {"propertyName": "kind", "mapping": mapping}
+    schemas = {
+        "Pet": record(["kind"], kind="string") | {"discriminator": discriminator},
+        "Cat": {"allOf": [{"$ref": f"#{section}/Pet"}, record(lives="integer")]},
+    }
+    for key in reversed(section.split("/")[1:]):
+        schemas = {key: schemas}
+    (tmp_path / "pets.json").write_text(json.dumps(schemas))
+    tools = load(one_operation(body={"$ref": f"pets.json#{section}/Pet"}), ref_root=tmp_path)
+
+    request = tools.request("act", {"body": {"kind": tag, "lives": "9"}})
+    assert json.loads(request.content) == {"kind": tag, "lives": 9}
+    assert "spec-valid" not in {finding.check for finding in check(tools)}
+
+
+def test_the_default_subtype_takes_any_other_tag():
+    discriminator = {"propertyName": "kind", "defaultMapping": "Other"}
+    body = {"oneOf": [ref("Cat"), ref("Other")], "discriminator": discriminator}
+    schemas = {"Cat": record(kind="string"), "Other": record(kind="string")}
+    tools = load(one_operation(body=body, schemas=schemas, version="3.2.0"))
+    assert tools.request("act", {"body": {"kind": "Fish"}}).content == b'{"kind":"Fish"}'
+
+
+def test_unquoted_values_of_a_text_schema_keep_their_spelling(tmp_path):
+    body = (
+        "{properties: {a: {type: [string, 'null'], enum: [1.10]}, b: {type: string, const: 007}}}"
+    )
+    text = json.dumps(one_operation(body="BODY", version="3.1.0")).replace('"BODY"', body)
+    (tmp_path / "api.yaml").write_text(text)
+    fields = schema_of(tmp_path / "api.yaml")["properties"]["body"]["properties"]
+    assert (fields["a"]["enum"], fields["b"]["const"]) == (["1.10"], "007")

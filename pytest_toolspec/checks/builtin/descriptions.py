@@ -80,7 +80,7 @@ def _of_tool(tool: Tool, audit: Audit) -> Flaw | None:
 
 def _vague_arguments(tool: Tool) -> Iterator[Flaw]:
     for name, schema in tool.parameters.get("properties", {}).items():
-        notes = {**tool.defs.target(schema), **schema}
+        notes = tool.defs.resolved(schema)
         is_vague = _VAGUE.fullmatch(name) and name.lower() not in _PLAIN_WORDS
         if is_vague and not notes.get("description"):
             yield Flaw(

@@ -131,11 +131,12 @@ def _form_fields(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     for argument in tool.offered:
         schema = tool.parameters["properties"][argument.name]
         if argument.location == "body":
-            fields |= tool.defs.target(schema).get("properties", {})
+            for alternative in tool.defs.alternatives(schema):
+                fields |= alternative.get("properties", {})
         elif argument.location == "field":
             fields[argument.wire_name] = schema
     for name, schema in fields.items():
-        whole = {**tool.defs.target(schema), **schema}
+        whole = tool.defs.resolved(schema)
         if is_callers_token(name, whole) and not _is_ordinary(Place("field", name), audit):
             yield _ambiguous("form field", name, "described as the caller's token", origin(schema))
 
@@ -143,6 +144,6 @@ def _form_fields(tool: Tool, audit: Audit) -> Iterator[Flaw]:
 def _arguments(tool: Tool) -> Iterator[Flaw]:
     """With no spec to go by, only what the model is asked for can be judged."""
     for name, schema in tool.parameters.get("properties", {}).items():
-        whole = {**tool.defs.target(schema), **schema}
+        whole = tool.defs.resolved(schema)
         if classify(name, whole, whole.get("description", "")):
             yield _ambiguous("argument", name, "the model is asked for it", None)

@@ -8,12 +8,10 @@ from pytest_toolspec.checks.definitions.source import Remark
 from pytest_toolspec.checks.secrets import secrets_in, secrets_in_value
 from pytest_toolspec.findings import Severity
 from pytest_toolspec.providers.rules import Definition, Keys, Site
-from pytest_toolspec.schemas import branches_of, ref_name
 from pytest_toolspec.settings import Settings, glob_matches
 from pytest_toolspec.tools.credentials import Certainty, classify
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset
-from pytest_toolspec.values import Json
 
 _LOCATION = "header|query|cookie"
 _LOCATION_AFFIX = re.compile(rf"^({_LOCATION})[_.]+|_+({_LOCATION})$")
@@ -46,7 +44,7 @@ class LeakFinder:
         }
         credentials = [*toolset.spec.schemes.values()] if toolset and toolset.spec else []
         for tool in toolset or ():
-            credentials += [*tool.credentials, *(each for way in tool.security for each in way)]
+            credentials += tool.all_credentials
         self._credentials = {_fold(name) for each in credentials for name in (each.name, each.key)}
 
     def tool_for(self, definition: Definition) -> Tool | None:
@@ -103,19 +101,9 @@ def _data_names(tool: Tool) -> set[str]:
     names = {name for each in tool.offered for name in (each.name, each.wire_name)}
     for argument in tool.offered:
         if argument.location == "body":
-            names.update(_field_names(tool.parameters["properties"][argument.name], tool))
+            for each in tool.defs.alternatives(tool.parameters["properties"][argument.name]):
+                names.update(each.get("properties", ()))
     return set(map(_fold, names))
-
-
-def _field_names(schema: Json, tool: Tool) -> Iterator[str]:
-    pending, seen = [schema], set()
-    while pending:
-        node = pending.pop()
-        yield from node.get("properties", ())
-        pending += branches_of(node)
-        if "$ref" in node and (name := ref_name(node)) not in seen:
-            seen.add(name)
-            pending.append(tool.defs[name])
 
 
 def _parameters(definition: Definition) -> Iterator[Site]:

@@ -111,7 +111,7 @@ class Inventory:
         """Objects that have `x-toolspec-ignore`."""
         self._version = spec.version
         self._references = spec.references
-        self._subtypes = Subtypes(spec.references)
+        self.subtypes = Subtypes(spec.references)
         self._fields = _SWAGGER if spec.version == "2.0" else _OPENAPI
         self._siblings_count = spec.version >= "3.1"
         self._kinds: dict[int, str] = {}
@@ -179,7 +179,7 @@ class Inventory:
     def _note(self, node: Node, kind: str) -> None:
         self.objects[kind].append(node)
         if kind == "schema" and node.has("discriminator"):
-            subtypes = self._subtypes.of(node).values()
+            subtypes = self.subtypes.of(node).values()
             self.links += [Link(node.at, subtype.node, kind) for subtype in subtypes]
 
     def _follow(self, node: Node, kind: str) -> None:

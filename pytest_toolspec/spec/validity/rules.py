@@ -8,6 +8,7 @@ from pytest_toolspec.spec.locations import Location, Node
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.spec.reader import METHODS, Spec
 from pytest_toolspec.spec.references import is_reference
+from pytest_toolspec.spec.security import scheme_name
 from pytest_toolspec.spec.sources import RefError, is_url, url_label
 from pytest_toolspec.spec.validity.breach import Breach
 from pytest_toolspec.spec.validity.inventory import Inventory
@@ -95,13 +96,12 @@ def arrays_without_items(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
 
 
 def unmapped_subtypes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
-    follow = spec.references.follow
-    named = follow(follow(spec.root / "components") / "schemas")
     for schema in inventory.objects["schema"]:
         for tag, target in (schema / "discriminator" / "mapping").entries():
-            if not isinstance(name := target.value, str) or named.has(name):
-                continue
-            if follow(Node({"$ref": name}, target.at)).value is None:
+            if (
+                isinstance(name := target.value, str)
+                and inventory.subtypes.mapped(target).value is None
+            ):
                 problem = (
                     f"the discriminator maps {tag!r} to {_shown(name)!r}, which does not exist"
                 )
@@ -115,8 +115,7 @@ def undeclared_schemes(spec: Spec, inventory: Inventory) -> Iterator[Breach]:
     declared = dict(follow(section).entries())
     for requirement in inventory.objects["security requirement"]:
         for name, node in requirement.entries():
-            # From 3.2, a scheme may also be named by its URI.
-            if name not in declared and not (spec.version >= "3.2" and "/" in name):
+            if (scheme_name(name) if spec.version >= "3.2" else name) not in declared:
                 fix = f"Declare it, or no credential is sent for it.{suggestion(name, declared)}"
                 yield Breach(f"the security scheme {name!r} is not declared", fix, node.at)
 
