@@ -12,7 +12,7 @@ from pytest_toolspec.converters.handover import document_for
 from pytest_toolspec.converters.inference import place_arguments
 from pytest_toolspec.converters.layout import Layout
 from pytest_toolspec.converters.matching import match_tools
-from pytest_toolspec.converters.offers import NotGradable, Offer
+from pytest_toolspec.converters.offers import NotGradable, Offer, shape_at
 from pytest_toolspec.converters.places import Place, needs_of
 from pytest_toolspec.converters.protocol import Adapter, Api
 from pytest_toolspec.converters.tracing import Tracer
@@ -148,7 +148,7 @@ class ConvertedTool:
         """Raises NotGradable unless a whole valid call can be written for it."""
         layout = self.layout
         for keys in layout.placement.unplaced:
-            if keys[0] in layout.shape.required:
+            if all(key in shape_at(layout.shape, keys[:n]).required for n, key in enumerate(keys)):
                 raise NotGradable(
                     f"where its argument {'.'.join(keys)} goes is not known; "
                     "the adapter can say it with places()"

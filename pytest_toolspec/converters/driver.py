@@ -6,7 +6,7 @@ import logging
 import signal
 import threading
 import warnings
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from inspect import isawaitable
@@ -64,6 +64,8 @@ class Driver:
                     f"the adapter gave a {type(self._converter).__name__} with no {method}()"
                 )
         listed = self._run(self._converter.definitions)
+        if isinstance(stream := listed, AsyncIterable):
+            listed = self._run(lambda: _gathered(stream))
         definitions = self._run(lambda: json.loads(json.dumps(list(listed))))
         if not all(isinstance(each, dict) for each in definitions):
             raise Crash("definitions() must give a list of dicts")
@@ -132,7 +134,8 @@ class Driver:
         is_data = isinstance(result, Mapping | list)
         text = json.dumps(result, ensure_ascii=False, default=str) if is_data else str(result or "")
         public = f"{self._public.scheme}://{self._public.netloc.decode()}"
-        return text.replace(self._mock.origin, public)
+        own = self._mock.origin
+        return text.replace(own, public).replace(own.partition("//")[2], public.partition("//")[2])
 
     def _run(self, step: Callable[[], Any], backend: Backend = accept) -> Any:
         try:
@@ -153,6 +156,10 @@ class Driver:
 
 async def _awaited(result: Awaitable[Any]) -> Any:
     return await result
+
+
+async def _gathered(stream: AsyncIterable[Any]) -> list[Any]:
+    return [each async for each in stream]
 
 
 @contextmanager

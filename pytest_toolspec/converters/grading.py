@@ -1,12 +1,14 @@
 """The findings on a converter's tools that only their spec can show."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
 from pytest_toolspec.converters.conversion import Conversion, ConvertedTool
 from pytest_toolspec.converters.driver import Crash
-from pytest_toolspec.converters.offers import NotGradable
+from pytest_toolspec.converters.matching import CUT_LENGTH
+from pytest_toolspec.converters.offers import NotGradable, folded
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.fuzz.backend.bodies import declared_body
 from pytest_toolspec.fuzz.habits import Habit
@@ -37,6 +39,31 @@ def lost_operation(conversion: Conversion, ours: Tool) -> Finding:
         cause="an operation has no tool",
     )
     return located(finding, conversion.spec, ours.operation.at)
+
+
+def counted_name(tool: ConvertedTool) -> Iterator[Finding]:
+    """A name that is another tool's with a counter depends on which operations come before it."""
+    if not (counted := re.fullmatch(r"(.+)[_-](\d+)", tool.offer.name)):
+        return
+    stem, number = counted.groups()
+    if any(
+        folded(own or "").endswith(number) for own in (tool.operation.operation_id, tool.ours.path)
+    ):
+        return
+    for name, other in tool.conversion.tools.items():
+        is_cut = len(folded(stem)) >= CUT_LENGTH and name.startswith(stem)
+        if (name == stem or is_cut) and not re.search(r"[_-]\d+$", name):
+            yield Finding(
+                check="name-unique",
+                severity=Severity.WARNING,
+                message=f"only a counter tells its name from {name!r}, which may pass to it "
+                f"if {other.ours.label} is removed",
+                fix="Give the operations ids that still differ after the converter has cut them.",
+                operation=tool.ours.label,
+                tool=tool.offer.name,
+                cause="only a counter tells two names apart",
+            )
+            return
 
 
 def lost_arguments(tool: ConvertedTool) -> Iterator[Finding]:

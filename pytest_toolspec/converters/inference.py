@@ -6,10 +6,19 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from keyword import iskeyword
 
-from pytest_toolspec.converters.offers import Offer, folded, members
-from pytest_toolspec.converters.places import WHOLE_BODY, Place
-from pytest_toolspec.converters.tracing import Keys, Tracer
+from pytest_toolspec.converters.offers import (
+    Keys,
+    Offer,
+    folded,
+    kinds_of,
+    members,
+    shape_at,
+    strangers,
+)
+from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Need, Place
+from pytest_toolspec.converters.tracing import Tracer
 from pytest_toolspec.errors import SettingsError
+from pytest_toolspec.fuzz.shapes import Shape
 from pytest_toolspec.values import Json, suggestion
 
 _LOCATION = "path|query|header|cookie|body"
@@ -18,6 +27,7 @@ _AFFIXES = (
     re.compile(rf"(?P<name>.+?)_+(?P<location>{_LOCATION})"),
 )
 _GROUP = re.compile(r"(path|query|header|cookie)s?(param(eter)?s)?|param(eter)?s")
+_GROUP_DEPTH = 3
 
 
 @dataclass
@@ -25,24 +35,26 @@ class Placement:
     arguments: dict[Place, Keys] = field(default_factory=dict)
     shared: dict[Place, Place] = field(default_factory=dict)
     """Places with no argument of their own, each with the place whose value it is sent."""
+    unsent: list[Keys] = field(default_factory=list)
+    """Arguments that, by the adapter's word, are no part of the request."""
     unplaced: list[Keys] = field(default_factory=list)
 
 
 def place_arguments(
-    offer: Offer, places: Collection[Place], stated: Json, tracer: Tracer
+    offer: Offer, needs: Mapping[Place, Need], stated: Json, tracer: Tracer
 ) -> Placement:
     """`stated` is what the adapter's `places` gave. Raises SettingsError if that is wrong."""
-    placement = Placement(dict(_stated(offer, places, stated or {})))
-    settled = set(placement.arguments.values())
-    free = [place for place in places if place not in placement.arguments]
-    named = {
-        keys: _namesakes(keys, free)
-        for keys in _arguments(offer, places, settled)
-        if keys not in settled and keys[:1] not in settled
-    }
+    said = dict(_stated(offer, needs, stated or {}))
+    placement = Placement(
+        arguments={place: keys for keys, place in said.items() if place},
+        unsent=[keys for keys, place in said.items() if not place],
+    )
+    free = {place: need for place, need in needs.items() if place not in placement.arguments}
+    reader = _Reader(offer, free, said, tracer)
+    named = {keys: _namesakes(keys, free) for keys in reader.arguments()}
     claims = Counter(place for found in named.values() for place in found)
     seen = {
-        keys: found if len(found) == 1 == claims[found[0]] else tracer.places_filled(keys, free)
+        keys: found if len(found) == 1 == claims[found[0]] else reader.traced(keys, found)
         for keys, found in named.items()
     }
     _settle(placement, seen)
@@ -51,6 +63,63 @@ def place_arguments(
     placed = set(placement.arguments.values())
     placement.unplaced = [keys for keys in named if keys not in placed]
     return placement
+
+
+@dataclass(frozen=True)
+class _Reader:
+    offer: Offer
+    needs: Mapping[Place, Need]
+    stated: Collection[Keys]
+    tracer: Tracer
+
+    def arguments(self, group: Keys = ()) -> Iterator[Keys]:
+        """Those that are not stated, and in place of a group such as `query` those it holds."""
+        for name, shape in members(shape_at(self.offer.shape, group)).items():
+            if (keys := (*group, name)) not in self.stated:
+                yield from self.arguments(keys) if self._is_group(keys, shape) else [keys]
+
+    def traced(self, keys: Keys, namesakes: list[Place]) -> list[Place]:
+        """The places that a trial shows it to fill; none if it is only a part of an object."""
+        shape = shape_at(self.offer.shape, keys)
+        found = self.tracer.places_filled(keys, self.needs)
+        is_whole = all(p in namesakes or _is_like(shape, self.needs[p].shape) for p in found)
+        return found if is_whole else []
+
+    def _is_group(self, keys: Keys, shape: Shape) -> bool:
+        if any(each[: len(keys)] == keys for each in self.stated):
+            return True
+        if not members(shape) or len(keys) > _GROUP_DEPTH:
+            return False
+        if any(self._is_all_of(place, shape) for place in _namesakes(keys, self.needs)):
+            return False
+        inner = [_namesakes((*keys, name), self.needs) for name in members(shape)]
+        if _GROUP.fullmatch(folded(keys[-1])) and all(inner):
+            return True
+        found = self.tracer.places_filled(keys, self.needs)
+        if not found and len(inner) == 1:
+            # A body that is no object may be boxed in one.
+            return bool(self.tracer.places_filled((*keys, *members(shape)), self.needs))
+        if found == [WHOLE_BODY] and any(p.location != BODY for each in inner for p in each):
+            # The trial may have changed only those of its members that go in the body.
+            return bool(strangers(shape, self.needs[WHOLE_BODY].shape))
+        return len(found) > 1 or not all(self._is_all_of(place, shape) for place in found)
+
+    def _is_all_of(self, place: Place, shape: Shape) -> bool:
+        """Whether an object can be a place's value as it stands. A body whose fields go by other
+        names cannot: they are placed one by one."""
+        ours = self.needs[place].shape
+        if place == WHOLE_BODY and strangers(shape, ours) and strangers(ours, shape):
+            return False
+        return bool(ours.objects) and _is_like(shape, ours)
+
+
+def _is_like(theirs: Shape, ours: Shape) -> bool:
+    """False if the spec has an object, and the argument is something else."""
+    if kinds_of(ours) != {"object"}:
+        return True
+    if not (members(theirs) and members(ours)):
+        return bool(theirs.objects)
+    return len(strangers(theirs, ours)) < len(members(theirs))
 
 
 def _settle(placement: Placement, found: Mapping[Keys, list[Place]]) -> None:
@@ -64,28 +133,16 @@ def _settle(placement: Placement, found: Mapping[Keys, list[Place]]) -> None:
 
 def _by_elimination(keys: Keys, namesakes: list[Place], placement: Placement) -> list[Place]:
     left = [place for place in namesakes if place not in placement.arguments]
+    if WHOLE_BODY in placement.arguments:
+        left = [place for place in left if place.location != BODY]
     exact = [place for place in left if keys[-1] in (place.name, str(place))]
     return next((found for found in (left, exact) if len(found) == 1), [])
 
 
-def _arguments(offer: Offer, places: Collection[Place], settled: set[Keys]) -> Iterator[Keys]:
-    """The top-level arguments, and in place of a group such as `query` those that it holds."""
-    groups = {keys[0] for keys in settled if len(keys) > 1}
-    for name, shape in members(offer.shape).items():
-        inner = [(name, each) for each in members(shape)] if _GROUP.fullmatch(folded(name)) else []
-        if name in groups:
-            yield from ((name, each) for each in members(shape))
-        elif inner and all(_namesakes(keys, places) for keys in inner):
-            yield from inner
-        else:
-            yield (name,)
-
-
 def _namesakes(keys: Keys, places: Collection[Place]) -> list[Place]:
     name = folded(keys[-1])
-    if len(keys) > 1:
-        location = re.match(_LOCATION, folded(keys[0]))
-        places = [p for p in places if p.name and (not location or p.location == location[0])]
+    if len(keys) > 1 and (location := re.match(_LOCATION, folded(keys[-2]))):
+        places = [place for place in places if place.name and place.location == location[0]]
     found = [place for place in places if place.name and folded(place.name) == name]
     if name in ("body", "requestbody") and WHOLE_BODY in places:
         found.append(WHOLE_BODY)
@@ -97,18 +154,30 @@ def _namesakes(keys: Keys, places: Collection[Place]) -> list[Place]:
     return list(dict.fromkeys(found))
 
 
-def _stated(offer: Offer, places: Collection[Place], stated: Json) -> Iterator[tuple[Place, Keys]]:
+def _stated(
+    offer: Offer, places: Collection[Place], stated: Json
+) -> Iterator[tuple[Keys, Place | None]]:
     said = f"the adapter's places({offer.name!r})"
     if not isinstance(stated, Mapping):
         raise SettingsError(f"{said} must give a dict or None")
-    top = members(offer.shape)
-    known = {f"{n}.{inner}": (n, inner) for n in top if stated for inner in members(top[n])}
-    arguments: dict[str, Keys] = {**known, **{name: (name,) for name in top}}
-    for argument, place in ((str(key), str(value)) for key, value in stated.items()):
-        if argument not in arguments:
-            hint = suggestion(argument, arguments)
+    for argument, text in stated.items():
+        if not (keys := _keys_of(str(argument), offer.shape)):
+            top = members(offer.shape)
+            known = [*top, *(f"{name}.{inner}" for name in top for inner in members(top[name]))]
+            hint = suggestion(str(argument), known)
             raise SettingsError(f"{said} names {argument!r}, which the tool lacks.{hint}")
-        if Place.parse(place) not in places:
-            hint = suggestion(place, map(str, places))
-            raise SettingsError(f"{said} names {place!r}, which the operation lacks.{hint}")
-        yield Place.parse(place), arguments[argument]
+        place = None if text is None else Place.parse(str(text))
+        if place and place not in places:
+            hint = suggestion(str(text), map(str, places))
+            raise SettingsError(f"{said} names {text!r}, which the operation lacks.{hint}")
+        yield keys, place
+
+
+def _keys_of(dotted: str, shape: Shape) -> Keys:
+    """Empty if there is no such argument. A dot may also be part of a name."""
+    if dotted in members(shape):
+        return (dotted,)
+    for name, group in members(shape).items():
+        if dotted.startswith(f"{name}.") and (rest := _keys_of(dotted[len(name) + 1 :], group)):
+            return (name, *rest)
+    return ()

@@ -5,8 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pytest_toolspec.converters.inference import Placement
-from pytest_toolspec.converters.offers import folded, is_open, members
+from pytest_toolspec.converters.offers import (
+    Keys,
+    folded,
+    is_open,
+    kinds_of,
+    least_call,
+    members,
+    shape_at,
+)
 from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Need, Place
+from pytest_toolspec.converters.spelling import Unsayable, left_out, may_mean_null, respelled
 from pytest_toolspec.fuzz.shapes import Shape
 from pytest_toolspec.values import Json, JsonObject
 
@@ -49,10 +58,11 @@ class Layout:
 
     @property
     def doubt(self) -> str:
-        """Why some of what is missing cannot be called lost; empty if all of it can."""
+        """Why a place can be called neither lost nor filled; empty if there is none."""
         unsure = [p for p in self.missing if self.needs[p].wanted and self._may_be_offered(p)]
         if not unsure:
-            return ""
+            joined = ", ".join(map(str, filter(self._is_joined, self.placement.arguments)))
+            return joined and f"how one string holds the items of {joined} is not known"
         arguments = ", ".join(".".join(keys) for keys in self.placement.unplaced)
         why = f"nor where {arguments} may go" if arguments else "and it has several bodies"
         return (
@@ -62,22 +72,52 @@ class Layout:
 
     def write(self, call: Mapping[str, Json]) -> JsonObject | None:
         """A call that is keyed by place, as the converter takes it; None if it cannot be said."""
-        arguments: JsonObject = {}
-        for place, value in self._spread(call):
-            keys = self.placement.arguments.get(place)
-            if keys is None and place.location == BODY and self._takes_any_field(place.name):
-                keys = (place.name,)
-            if keys is None:
-                return None
-            holder = arguments.setdefault(keys[0], {}) if len(keys) > 1 else arguments
-            holder[keys[-1]] = value
         # With its fields at the top, an empty body cannot be told from none.
         if call.get(BODY) == {} and self._is_flat and not self.needs[WHOLE_BODY].required:
             return None
-        for group in {keys[0] for keys in self.placement.arguments.values() if len(keys) > 1}:
-            if group in self.shape.required:
-                arguments.setdefault(group, {})
-        return dict(self._respelled(arguments, self.shape))
+        try:
+            return self._grouped(dict(self._argument(*each) for each in self._spread(call)))
+        except Unsayable:
+            return None
+
+    def _argument(self, place: Place, value: Json) -> tuple[Keys, Json]:
+        keys = self.placement.arguments.get(place)
+        if keys is None:
+            if place.location == BODY and self._takes_any_field(place.name):
+                return (place.name,), value
+            raise Unsayable
+        need = self.needs[place]
+        if self.strict and not need.required and may_mean_null(value, need.shape):
+            raise Unsayable
+        if self._is_joined(place):
+            raise Unsayable
+        if place.location != BODY and not kinds_of(need.shape):
+            return keys, value
+        return keys, respelled(value, need.shape, shape_at(self.shape, keys), self.strict)
+
+    def _is_joined(self, place: Place) -> bool:
+        """A parameter's items in one string may be JSON, or have any delimiter."""
+        theirs = shape_at(self.shape, self.placement.arguments[place])
+        is_list = place.location != BODY and kinds_of(self.needs[place].shape) == {"array"}
+        return is_list and kinds_of(theirs) == {"string"}
+
+    def _grouped(self, values: Mapping[Keys, Json], group: Keys = ()) -> JsonObject:
+        """The values that a group holds, with what else its definition requires."""
+        shape, depth = shape_at(self.shape, group), len(group)
+        given = [keys for keys in values if keys[:depth] == group]
+        result = left_out(shape, self.strict)
+        for keys in (*given, *self.placement.arguments.values(), *self.placement.unsent):
+            if keys[:depth] != group:
+                continue
+            name = keys[depth]
+            is_owed = name in shape.required and name not in result
+            if keys[depth + 1 :] and (is_owed or (keys in values and result.get(name) is None)):
+                result[name] = self._grouped(values, (*group, name))
+            elif not keys[depth + 1 :] and keys in values:
+                result[name] = values[keys]
+            elif is_owed and keys in self.placement.unsent:
+                result[name] = least_call(shape)[name]
+        return result
 
     def _spread(self, call: Mapping[str, Json]) -> Iterator[tuple[Place, Json]]:
         for key, value in call.items():
@@ -100,9 +140,7 @@ class Layout:
             return False
         if self._is_flat:
             return self._takes_any_field(place.name) if place.name else is_open(self.shape)
-        body = self.shape
-        for key in self.placement.arguments[WHOLE_BODY]:
-            body = members(body)[key]
+        body = shape_at(self.shape, self.placement.arguments[WHOLE_BODY])
         listed = set(map(folded, members(body)))
         return not listed or is_open(body) or folded(place.name) in listed
 
@@ -110,19 +148,3 @@ class Layout:
         if place.location == BODY and not self.body_is_known:
             return True
         return bool(self.placement.unplaced) and place not in self.placement.shared
-
-    def _respelled(self, value: Json, shape: Shape) -> Json:
-        """A value with its keys as the converter spells them, at every depth."""
-        if isinstance(value, list):
-            return [self._respelled(item, shape.child(index)) for index, item in enumerate(value)]
-        if not isinstance(value, dict):
-            return value
-        known = members(shape)
-        renames = shape is not self.shape and not is_open(shape)
-        spellings = {folded(name): name for name in known if renames and name not in value}
-        nullable = (name for name in shape.required if self.strict and name in known)
-        result: JsonObject = {name: None for name in nullable if known[name].accepts(None)}
-        for key, item in value.items():
-            name = key if key in known else spellings.get(folded(key)) or key
-            result[name] = self._respelled(item, known[name]) if name in known else item
-        return result

@@ -9,17 +9,18 @@ from itertools import chain
 from urllib.parse import urlsplit
 
 from pytest_toolspec.converters.driver import Crash, Driver
-from pytest_toolspec.converters.offers import NotGradable, Offer, folded, least_call
+from pytest_toolspec.converters.offers import NotGradable, Offer, folded, least_call, members
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.fuzz.backend.routes import operations_at
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE, Operation
 from pytest_toolspec.spec.reader import Spec
-from pytest_toolspec.values import compact, suggestion
+from pytest_toolspec.values import JsonObject, compact, suggestion
 
-_CUT_LENGTH = 30
+CUT_LENGTH = 30
 """A folded name shorter than this was not cut to fit a provider's limit."""
+_CHOICES_TRIED = 8
 _UNKNOWN = (
-    "neither its name nor a trial call shows its operation; the adapter can say it with operation()"
+    "neither its name nor a trial call shows one operation; the adapter can say it with operation()"
 )
 
 
@@ -85,6 +86,8 @@ class _Matcher:
         if len(namesakes) == len(exact) == 1:
             return exact
         reached = self.reached(offer)
+        if reached and not namesakes and self._chooses(offer, reached):
+            return []
         labels = {each.label for each in namesakes}
         # A tool that is plainly named for one operation and calls another is that one's, and wrong.
         found = [each for each in reached if each.label in labels] or exact or reached or namesakes
@@ -96,14 +99,24 @@ class _Matcher:
         """The operations whose id may have become this name, by cutting or by a counter."""
         stems = {folded(offer.name), folded(re.sub(r"[_-]\d+$", "", offer.name))}
         ids = stems & self._by_id.keys()
-        if cut := tuple(stem for stem in stems if len(stem) >= _CUT_LENGTH):
+        if cut := tuple(stem for stem in stems if len(stem) >= CUT_LENGTH):
             ids.update(each for each in self._by_id if each.startswith(cut))
         return list(chain.from_iterable(self._by_id[each] for each in sorted(ids)))
 
-    def reached(self, offer: Offer) -> list[Operation]:
+    def _chooses(self, offer: Offer, reached: list[Operation]) -> bool:
+        """Whether an argument such as `action` makes one tool of several operations."""
+        return any(
+            self.reached(offer, {name: value}) != reached
+            for name, shape in members(offer.shape).items()
+            for value in (shape.listed or [])[:_CHOICES_TRIED]
+            if value and isinstance(value, str)
+        )
+
+    def reached(self, offer: Offer, given: JsonObject | None = None) -> list[Operation]:
         """The operation that a trial call is for, with those that a server cannot tell from it."""
         with suppress(Crash, NotGradable):
-            for request in self._driver.call(offer.name, compact(least_call(offer.shape))).requests:
+            text = compact(least_call(offer.shape) | (given or {}))
+            for request in self._driver.call(offer.name, text).requests:
                 path = request.url.raw_path.decode().partition("?")[0].removeprefix(self._base)
                 fitting = list(operations_at(self._spec, request.method, path))
                 return [each for each in fitting if _outline(each) == _outline(fitting[0])]

@@ -15,6 +15,9 @@ from pytest_toolspec.providers.rules import Definition, rulebook
 from pytest_toolspec.spec.reader import read_spec
 from pytest_toolspec.values import Json, JsonObject
 
+Keys = tuple[str, ...]
+"""An argument's name, after those of the groups that hold it."""
+
 _PLAIN: tuple[Json, ...] = ("one", "two", 7, 8, True, ["one"], ["two"], [7], [8])
 
 
@@ -59,6 +62,21 @@ def members(shape: Shape) -> Mapping[str, Shape]:
     return {
         name: holder.child(name) for holder in (*shape.alternatives, shape) for name in holder.names
     }
+
+
+def kinds_of(shape: Shape) -> frozenset[str]:
+    return shape.kinds - {"null"}
+
+
+def shape_at(shape: Shape, keys: Keys) -> Shape:
+    for key in keys:
+        shape = members(shape)[key]
+    return shape
+
+
+def strangers(theirs: Shape, ours: Shape) -> set[str]:
+    """The properties that a converter lists for an object, and the spec does not."""
+    return set(map(folded, members(theirs))) - set(map(folded, members(ours)))
 
 
 def is_open(shape: Shape) -> bool:

@@ -34,11 +34,11 @@ class Need:
     """What the spec says of one place."""
 
     at: Location
+    shape: Shape
     required: bool = False
     wanted: bool = False
     """Whether a tool that does not offer it has lost it."""
     deprecated: bool = False
-    credential: bool = False
 
 
 def needs_of(tool: Tool, spec: Spec) -> dict[Place, Need]:
@@ -46,32 +46,33 @@ def needs_of(tool: Tool, spec: Spec) -> dict[Place, Need]:
     operation = tool.operation
     assert operation
     offered = {(each.location, each.wire_name) for each in tool.offered}
-    schemes = (*tool.all_credentials, *spec.schemes.values())
-    secret = {(each.location, each.name.lower()) for each in schemes}
     needs = {
         Place(each.location, each.name): Need(
             at=each.at,
+            shape=shape_of(each.schema, spec.defs),
             required=each.required,
             wanted=(each.location, each.name) in offered
             and each.location not in ("header", "cookie"),
             deprecated=each.deprecated,
-            credential=(each.location, each.name.lower()) in secret,
         )
         for each in operation.parameters
     }
     for each in tool.all_credentials:
         place = Place(BODY if each.location == "field" else each.location, each.name)
         if not any(str(place).lower() == str(known).lower() for known in needs):
-            needs[place] = Need(at=operation.at, credential=True)
+            needs[place] = Need(at=operation.at, shape=shape_of({}, {}))
     if body := operation.body:
         shape = shape_of(body.schema, spec.defs)
         hidden = {each.wire_name for each in tool.arguments if each.location == "field"}
         is_wanted = any(each.location == BODY for each in tool.offered)
         wanted = is_wanted and not _takes_nothing(shape)
-        needs[WHOLE_BODY] = Need(at=body.at, required=body.required and wanted, wanted=wanted)
+        needs[WHOLE_BODY] = Need(
+            at=body.at, shape=shape, required=body.required and wanted, wanted=wanted
+        )
         for name, field in members(shape).items():
             need = Need(
                 at=body.at,
+                shape=shape.member(name),
                 required=body.required and name in shape.required,
                 wanted=is_wanted and not field.withheld and name not in hidden,
                 deprecated=field.keywords.get("deprecated") is True,

@@ -1,6 +1,6 @@
 """What a converter is given, and what it must offer."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
@@ -39,12 +39,14 @@ class Converter(Protocol):
     - `reads_text`: true if `call` takes the model's own text, which may not be valid JSON.
     - `target`: whose rules its definitions are meant to keep. By default their envelope says.
     - `operation(name)`: the operation of a tool, as `"GET /pets/{id}"`; None to have it inferred.
-    - `places(name)`: where arguments go, as `{"n": "query.limit", "pet": "body"}`. The rest are
-      inferred.
+    - `places(name)`: where arguments go, as `{"n": "query.limit", "pet": "body"}`, with None
+      for one that is not sent. The rest are inferred.
     - `close()`: called once, at the end.
     """
 
-    def definitions(self) -> Iterable[JsonObject] | Awaitable[Iterable[JsonObject]]:
+    def definitions(
+        self,
+    ) -> Iterable[JsonObject] | Awaitable[Iterable[JsonObject]] | AsyncIterable[JsonObject]:
         """One definition per tool, in any provider's envelope."""
 
     def call(self, name: str, arguments: Any) -> object:

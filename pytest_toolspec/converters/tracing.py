@@ -12,13 +12,19 @@ from urllib.parse import parse_qsl
 import httpx
 
 from pytest_toolspec.converters.driver import Crash, Driver
-from pytest_toolspec.converters.offers import Offer, folded, least_call, members, specimens
+from pytest_toolspec.converters.offers import (
+    Keys,
+    Offer,
+    folded,
+    least_call,
+    members,
+    shape_at,
+    specimens,
+)
 from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Place
+from pytest_toolspec.fuzz.shapes import Shape
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
 from pytest_toolspec.values import Json, JsonObject, compact
-
-Keys = tuple[str, ...]
-"""An argument's name, after that of the group that holds it, if one does."""
 
 
 class Tracer:
@@ -32,25 +38,17 @@ class Tracer:
         """What the tool sends when it is given only what it requires."""
         return self._sent(self._least)
 
-    def request_with(self, keys: Keys, value: Json) -> httpx.Request | None:
-        """What it sends when it is also given this argument."""
-        for group in keys[:-1]:
-            others = least_call(members(self._offer.shape)[group])
-            value = {**others, keys[-1]: value}
-        return self._sent({**self._least, keys[0]: value})
-
     def places_filled(self, keys: Keys, places: Collection[Place]) -> list[Place]:
         """Those of `places` that an argument fills; none if that cannot be seen."""
-        shape = self._offer.shape
         usual: Json = self._least
         for key in keys:
-            shape, usual = members(shape)[key], usual.get(key) if isinstance(usual, dict) else None
-        others = (each for each in specimens(shape) if each != usual)
+            usual = usual.get(key) if isinstance(usual, dict) else None
+        others = (each for each in specimens(shape_at(self._offer.shape, keys)) if each != usual)
         if (value := next(others, None)) is None:
             return []
-        changed = self.request_with(keys, value)
+        changed = self._sent_with(keys, value)
         # A converter may insist on an argument that its definition calls optional.
-        plain = self.plain_request or self.request_with(keys, next(others, None))
+        plain = self.plain_request or self._sent_with(keys, next(others, None))
         if changed is None or plain is None:
             return []
         before, after = self._parts(plain), self._parts(changed)
@@ -64,6 +62,9 @@ class Tracer:
     @cached_property
     def _least(self) -> JsonObject:
         return least_call(self._offer.shape)
+
+    def _sent_with(self, keys: Keys, value: Json) -> httpx.Request | None:
+        return self._sent(_with(self._least, self._offer.shape, keys, value))
 
     def _sent(self, arguments: JsonObject) -> httpx.Request | None:
         with suppress(Crash):
@@ -85,6 +86,14 @@ class Tracer:
         cookies = SimpleCookie(request.headers.get("cookie", ""))
         parts |= {Place("cookie", name): each.value for name, each in cookies.items()}
         return parts | dict(_body_parts(request))
+
+
+def _with(call: JsonObject, shape: Shape, keys: Keys, value: Json) -> JsonObject:
+    if keys[1:]:
+        group = members(shape)[keys[0]]
+        held = call.get(keys[0])
+        value = _with(held if isinstance(held, dict) else least_call(group), group, keys[1:], value)
+    return {**call, keys[0]: value}
 
 
 def _on_the_wire(place: Place) -> Place:

@@ -93,6 +93,7 @@ class _Examiner:
         tool = self._conversion.tools.get(offer.name)
         findings = reviewed.findings
         if tool is not None:
+            findings = (*findings, *grading.counted_name(tool))
             # The definitions are in no file, so their findings point at the operation.
             spec, at = self._conversion.spec, tool.operation.at
             findings = self._settled([grading.located(each, spec, at) for each in findings], tool)

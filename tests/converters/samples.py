@@ -51,6 +51,7 @@ def shop():
             "/files/{name}/meta": {
                 "get": operation("getMeta", parameter("name", "string", "path"))
             },
+            "/tags": {"get": operation("findTags", parameter("words", WORDS))},
             "/customers": {"post": form},
             "/me": {"get": operation("getMe", parameter("X-Api-Key", "string", "header"))},
         },

@@ -13,6 +13,7 @@ import pytest
 
 from pytest_toolspec import CallRefused, load
 from pytest_toolspec.converters.adapters import find_adapter
+from pytest_toolspec.converters.adapters.toolspec import Toolspec
 from pytest_toolspec.converters.driver import Crash
 from pytest_toolspec.converters.handover import document_for
 from pytest_toolspec.fuzz.subject import SERVER
@@ -109,6 +110,24 @@ def test_raising_the_apis_own_error_is_no_crash():
 
     assert len(made.requests) == 1
     assert f"'503 Service Unavailable' for url '{SERVER}'" in made.reply
+
+
+def test_definitions_may_be_an_async_generator():
+    class Streaming(Toolspec):
+        async def definitions(self):
+            for each in super().definitions():
+                yield each
+
+    with converted(Streaming, one_operation()) as conversion:
+        assert list(conversion.tools) == ["act"]
+
+
+def test_no_message_holds_the_mocks_port():
+    def adapter(api):
+        raise ValueError(api.server.removeprefix("http://"))
+
+    with pytest.raises(Crash, match=SERVER.removeprefix("https://")):
+        converted(adapter)
 
 
 def test_the_adapter_and_its_definitions_may_be_async():

@@ -201,7 +201,7 @@ def test_the_adapter_has_the_last_word():
             return {"id__path": "body.id", "id": "path.id"} if name == "put_item" else None
 
     with converted(Crossed) as conversion:
-        assert conversion.tools["put_item"].layout.write(PUT) == {"id": 1, "id__path": "b"}
+        assert conversion.tools["put_item"].layout.write(PUT) == {"id": "1", "id__path": "b"}
 
 
 @pytest.mark.parametrize(

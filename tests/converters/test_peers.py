@@ -5,7 +5,8 @@ import pytest
 from pytest_toolspec.converters import grading
 from pytest_toolspec.converters.adapters import find_adapter
 from pytest_toolspec.converters.offers import NotGradable
-from tests.converters.samples import Grouped, Nameless, Relaid, converted, installed
+from tests.converters.samples import Grouped, Nameless, Relaid, converted, installed, operation
+from tests.support import document
 
 ALL = ("fastmcp", "adk", "openapi-llm")
 ITEM, SEARCH, META = "POST /items", "GET /items", "GET /files/{name}/meta"
@@ -13,6 +14,7 @@ FAULTS = [
     (ALL, ITEM, "invalid-request:quoted-number:body."),
     (ALL, ITEM, "invalid-request:boolean-as-word:body.active"),
     (ALL, ITEM, "invalid-request:array-in-string:body.tags"),
+    (ALL, "GET /tags", "array-in-string:query.words"),
     (ALL, ITEM, "invalid-request:missing-required:body.itemName"),
     (ALL, ITEM, "invalid-request:date-time-with-space:body.due"),
     (ALL, ITEM, "invalid-request:word-for-number:body."),
@@ -55,6 +57,20 @@ def test_each_known_fault_is_an_error(name):
         return any(f.operation == operation and mark in f"{f.subject} {f.cause}" for f in errors)
 
     assert [fault for names, *fault in FAULTS if name in names and not is_found(*fault)] == []
+
+
+@pytest.mark.parametrize("name", ["fastmcp", "adk"])
+def test_a_name_that_can_pass_to_another_operation_is_found(name):
+    stem = "list_every_custom_property_that_is_defined_for_an_organisation"
+    first, second = ({f"/{end}": {"get": operation(f"{stem}_{end}")}} for end in ("all", "one"))
+    adapter = find_adapter(installed(name))
+
+    with converted(adapter, document(first | second)) as both:
+        owner, heir = both.tools.values()
+        assert list(grading.counted_name(owner)) == []
+        [finding] = grading.counted_name(heir)
+    with converted(adapter, document(second)) as after:
+        assert after.tools[owner.offer.name].ours.label == finding.operation == "GET /one"
 
 
 @pytest.mark.parametrize("adapter", [find_adapter("toolspec"), Relaid, Grouped, Nameless])

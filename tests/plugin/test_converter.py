@@ -76,6 +76,21 @@ def test_the_builder_of_the_docs(project, graded):
     assert "listPets" not in {each[0] for each in found(report)}
 
 
+def test_a_name_with_a_counter_is_a_warning_unless_the_number_is_the_specs(graded):
+    ids = {"/a": "list", "/b": "list.", "/c": "list_3"}
+    spec = document({path: {"get": operation(name)} for path, name in ids.items()})
+    numbered = """
+class Mine(Toolspec):
+    def __init__(self, api):
+        api.spec["paths"]["/b"]["get"]["operationId"] = "list_2"
+        super().__init__(api)
+"""
+    _, report = graded(numbered, spec=spec)
+
+    warned = {each[0] for each in found(report, "warning") if each[1] == "name-unique"}
+    assert (found(report), warned) == (set(), {"list_2"})
+
+
 LOSING = """
 class Mine(Toolspec):
     def definitions(self):

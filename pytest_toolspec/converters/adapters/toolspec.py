@@ -26,7 +26,7 @@ class Toolspec:
         return self.tools.definitions(self.target)
 
     def call(self, name: str, arguments: Any) -> object:
-        return self.tools.request(name, arguments, self.api.credentials)
+        return self.tools.request(name, arguments, self.api.credentials, target=self.target)
 
 
 def caster(cast: Callable[[JsonObject, JsonObject], JsonObject | Awaitable[JsonObject]]) -> Adapter:
