@@ -1,5 +1,6 @@
 """`toolspec corpus add` and `toolspec corpus fetch`."""
 
+import math
 import os
 from pathlib import Path
 
@@ -40,6 +41,11 @@ def add(file: Path, name: str, replace: bool, **options: str) -> None:
         options["path"] = Path(os.path.relpath(options["path"], file.parent)).as_posix()
     if os.path.isdir(options["git"]):
         options["git"] = Path(os.path.relpath(options["git"], file.parent)).as_posix()
+    try:
+        # A repository or package is fetched from there.
+        file.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise SpecError(f"cannot be written: {error.strerror}", str(file)) from None
     known = read_corpus(file) if file.exists() else Corpus(file)
     if name in known.pins and not replace:
         raise SpecError(f"already has {name!r}. Add --replace to move its pin.", str(file))
@@ -86,7 +92,7 @@ def _bring(name: str, pin: Pin, folder: Path) -> str:
             raise
     click.echo("fetching... ", nl=False)
     _, contents = store.fetch(name, pin, folder)
-    return f"{sum(map(len, contents.files.values())) / 1000:,.0f} kB, checksum verified"
+    return f"{math.ceil(sum(map(len, contents.files.values())) / 1000):,} kB, checksum verified"
 
 
 def _warn(text: str) -> None:

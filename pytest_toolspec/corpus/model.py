@@ -102,6 +102,7 @@ def validate(name: str, pin: Pin) -> None:
         "a name is made of letters, digits, '.', '-' and '_'": not NAME.fullmatch(name),
         "a source must be printable text": not f"{pin.url}{pin.git}{pin.path}".isprintable(),
         "give only one of url, git and npm": sum(map(bool, (pin.url, pin.git, pin.npm))) > 1,
+        "git and npm need a path, that of the entry file": inner and not pin.path,
         "give either a url or a path": bool(pin.url) == bool(pin.path),
         "commit and folder go with git": not pin.git and (pin.commit or pin.folder),
         "url must be an http(s) URL with no password in it": pin.url and not _is_public(pin.url),

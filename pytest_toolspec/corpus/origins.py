@@ -5,6 +5,7 @@ paths that the spec asks for, and the spec reader keeps those inside the spec's 
 """
 
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -67,7 +68,13 @@ def _git_origin(pin: Pin, checkout: Path, corpus_folder: Path) -> Origin:
     (checkout / ".git/info/attributes").write_text(_BYTES_AS_COMMITTED, encoding="utf-8")
     beside = corpus_folder.absolute() / pin.git
     git("remote", "add", "--", "origin", str(beside) if os.path.isdir(beside) else pin.git)
-    git("fetch", "--quiet", "--depth=1", "--filter=blob:none", "--", "origin", pin.commit or "HEAD")
+    wanted = pin.commit or "HEAD"
+    try:
+        git("fetch", "--quiet", "--depth=1", "--filter=blob:none", "--", "origin", wanted)
+    except SpecError as error:
+        if not re.fullmatch(r"[0-9a-f]{4,39}", wanted):
+            raise
+        raise SpecError(f"{error}. git fetches a commit only by its whole hash.") from None
     commit = git("rev-parse", "FETCH_HEAD^{commit}")
     git("checkout", "--quiet", commit, "--", pin.folder or ".")
     return Origin(lambda name: read_bytes(checkout / pin.folder / name), commit)

@@ -8,7 +8,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from pytest_toolspec.cli import main
 from pytest_toolspec.corpus.reading import read_corpus
 from tests.corpus.sources import PETS, SPLIT, add, commit, fetch, git, pets, write
 from tests.support import one_operation
@@ -46,7 +48,7 @@ def test_a_url_is_pinned_with_its_results(served):
 
 
 def test_a_spec_is_fetched_once(served, cache):
-    assert fetch().output == "[1/1] pets: fetching... 0 kB, checksum verified\n"
+    assert fetch().output == "[1/1] pets: fetching... 1 kB, checksum verified\n"
     (served / "pets.json").unlink()
 
     assert "[1/1] pets: at hand in" in fetch().output
@@ -169,13 +171,23 @@ def test_a_repository_brings_no_file_from_outside_it(reference, tmp_path, cache)
     assert not any(b"private words" in data for data in cached_files(cache).values())
 
 
-def test_an_unknown_commit_is_an_error(tmp_path):
+@pytest.mark.parametrize(("ref", "said"), [("nowhere", "git failed"), ("7ff4c60", "whole hash")])
+def test_an_unknown_commit_is_an_error(ref, said, tmp_path):
     commit(tmp_path / "origin", SPLIT)
 
-    result = add("pets", *SPLIT_SOURCE, "--commit=nowhere")
+    result = add("pets", *SPLIT_SOURCE, f"--commit={ref}")
 
     assert result.exit_code == 2
-    assert "git failed" in result.output
+    assert said in result.output
+
+
+def test_a_corpus_can_start_in_a_new_folder(tmp_path):
+    commit(tmp_path / "origin", SPLIT)
+
+    result = CliRunner().invoke(main, ["corpus", "add", "new/corpus.toml", "pets", *SPLIT_SOURCE])
+
+    assert result.exit_code == 0
+    assert read_corpus(Path("new/corpus.toml")).pins["pets"].git == "../../origin"
 
 
 @pytest.mark.skipif(not shutil.which("npm"), reason="npm is not on PATH")

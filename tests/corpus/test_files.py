@@ -44,6 +44,7 @@ def update(*names):
     [
         ("", "give either a url or a path"),
         ('path = "a"\nlicense = "MIT"', "unknown key 'license'. Did you mean 'licence'?"),
+        (f'npm = "a@1.0.0"\n{SUM}', "git and npm need a path"),
         ("path = 3", "Expected `str`"),
         ('url = "https://a.test/a"', "sha256 must be 64 hex digits"),
         (f'url = "file:///a"\n{SUM}', "url must be an http(s) URL"),
