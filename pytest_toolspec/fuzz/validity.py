@@ -24,7 +24,7 @@ LOOSE_FORMAT = "x-format"
 _IN_PLACE = ("allOf", "anyOf", "oneOf", "then", "else")
 _PROSE = ("description", "title", "$defs")
 # A validator visits a schema once for each way to reach it, and the ways can double at each level.
-_VISITS = 20_000
+_VISITS = 50_000
 
 
 class TooIntricate(Exception):
@@ -38,6 +38,10 @@ class _Summary(NamedTuple):
     required: frozenset[str]
     mentioned: frozenset[str]
     """Declared or required by it, or by any of its alternatives."""
+    declared: frozenset[str]
+    """By it, or by any of its alternatives."""
+    closed: frozenset[frozenset[str]]
+    """For each part that allows only the properties that it declares, those."""
     visits: int
 
 
@@ -46,6 +50,7 @@ class Directed:
 
     A `readOnly` property is not required of a request, nor a `writeOnly` one of a response.
     Branches of a `oneOf` exclude each other only where they require different properties.
+    A closed part of an `allOf` allows the properties of the other parts, as its author means.
     """
 
     def __init__(self, defs: Defs, direction: Direction = "request") -> None:
@@ -54,20 +59,23 @@ class Directed:
         self._mark = "readOnly" if direction == "request" else "writeOnly"
         self._summaries: dict[str, _Summary] = {}
         self._marks: dict[str, bool] = {}
-        self._pending: list[tuple[str, str, frozenset[str]]] = []
+        self._pending: list[tuple[str, str, frozenset[str], bool]] = []
 
     def rewrite(self, schema: JsonObject, withheld: frozenset[str] = frozenset()) -> JsonObject:
         """The result refers into `self.defs`. Raises TooIntricate."""
         try:
             result = self._rewrite(schema, withheld)
             while self._pending:
-                alias, name, withheld = self._pending.pop()
-                self.defs[alias] = self._rewrite(self._written[name], withheld)
+                alias, name, withheld, opened = self._pending.pop()
+                self.defs[alias] = self._rewrite(self._written[name], withheld, opened)
         except RecursionError:
             raise TooIntricate from None
         return result
 
-    def _rewrite(self, schema: JsonObject, withheld: frozenset[str] = frozenset()) -> JsonObject:
+    def _rewrite(
+        self, schema: JsonObject, withheld: frozenset[str], opened: bool = False
+    ) -> JsonObject:
+        """If `opened`, it is part of a whole that is closed in its stead."""
         summary = self._summary(schema)
         if summary.visits > _VISITS:
             raise TooIntricate
@@ -77,28 +85,39 @@ class Directed:
             own = result["properties"]
             result["properties"] = own | {name: {WITHHELD: True} for name in withheld & own.keys()}
         in_place = {id(child) for keys, child in children(result) if keys[0] in _IN_PLACE}
+        closes = not opened and any(names < summary.declared for names in summary.closed)
+        opened |= closes
+        parts = set(map(id, schema.get("allOf", ()))) if opened else ()
         result = map_children(
             result,
-            lambda child: self._rewrite(child, withheld if id(child) in in_place else frozenset()),
+            lambda child: self._rewrite(
+                child, withheld if id(child) in in_place else frozenset(), id(child) in parts
+            ),
         )
+        if opened and _is_closed(schema):
+            del result["additionalProperties"]
+        if closes:
+            result.setdefault("propertyNames", {"enum": sorted(summary.declared)})
         if "required" in result:
             result["required"] = [name for name in result["required"] if name not in withheld]
         if "$ref" in result:
-            result["$ref"] = DEFS_PREFIX + self._alias(ref_name(schema), withheld)
+            result["$ref"] = DEFS_PREFIX + self._alias(ref_name(schema), withheld, opened)
         if "oneOf" in result:
             result["oneOf"] = self._exclusive(schema["oneOf"], result["oneOf"], withheld)
         if "format" in result and not _enforces_format(result):
             result[LOOSE_FORMAT] = result.pop("format")
         return result
 
-    def _alias(self, name: str, withheld: frozenset[str]) -> str:
-        """A named schema gets a second form where its user withholds what it mentions."""
+    def _alias(self, name: str, withheld: frozenset[str], opened: bool) -> str:
+        """A named schema gets another form where its user opens it or withholds from it."""
         summary = self._named_summary(name)
         excused = (withheld & summary.mentioned) - summary.withheld
-        alias = "-".join([name, *sorted(field.encode().hex() for field in excused)])
+        opened &= bool(summary.closed)
+        marks = [*sorted(field.encode().hex() for field in excused), *["-opened"] * opened]
+        alias = "-".join([name, *marks])
         if alias not in self.defs:
             self.defs[alias] = {}
-            self._pending.append((alias, name, excused))
+            self._pending.append((alias, name, excused, opened))
         return alias
 
     def _exclusive(
@@ -115,14 +134,19 @@ class Directed:
         withheld = frozenset(name for name, child in properties.items() if self._marked(child))
         required = frozenset(schema.get("required", ()))
         mentioned = required.union(properties)
+        declared = frozenset(properties)
+        closed = frozenset([declared] if _is_closed(schema) else ())
         visits = 1
         for keyword, part in self._parts(schema):
             if keyword in ("$ref", "allOf"):
                 withheld |= part.withheld
                 required |= part.required
+                closed |= part.closed
+            if keyword in ("$ref", "allOf", "anyOf", "oneOf"):
+                declared |= part.declared
             mentioned |= part.mentioned
             visits += part.visits
-        return _Summary(withheld, required, mentioned, visits)
+        return _Summary(withheld, required, mentioned, declared, closed, visits)
 
     def _parts(self, schema: JsonObject) -> Iterator[tuple[str | int, _Summary]]:
         if "$ref" in schema:
@@ -144,6 +168,10 @@ class Directed:
         if (name := ref_name(schema)) not in self._marks:
             self._marks[name] = self._marked(self._written[name])
         return self._marks[name]
+
+
+def _is_closed(schema: JsonObject) -> bool:
+    return schema.get("additionalProperties") is False and "patternProperties" not in schema
 
 
 def _enforces_format(schema: JsonObject) -> bool:

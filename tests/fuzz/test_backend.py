@@ -142,6 +142,22 @@ def test_json_where_validators_are_apt_to_differ(schema, content, valid):
     assert (received.problems == []) == valid
 
 
+@pytest.mark.parametrize(
+    ("content", "valid"),
+    [
+        ({"a": 1, "b": {"a": 1}}, True),
+        ({"a": 1, "c": 1}, False),
+        ({"a": "x"}, False),
+        ({"b": {"b": {}}}, False),
+    ],
+)
+def test_a_closed_part_allows_the_other_parts_and_no_more(content, valid):
+    schemas = {"A": record(a="integer") | {"additionalProperties": False}}
+    described = one_operation(body={"allOf": [ref("A"), record(b=ref("A"))]}, schemas=schemas)
+
+    assert (not decode(described, json=content).problems) == valid
+
+
 def test_a_fault_deep_in_a_recursive_union_is_reported_once():
     branches = [record(["next"], next=ref("Node"), **{name: "string"}) for name in "ab"]
     schemas = {"Node": {"anyOf": [*branches, {"type": "integer"}]}}

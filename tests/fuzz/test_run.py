@@ -139,6 +139,18 @@ def test_a_list_of_types_is_a_union(types):
     assert_clean(fuzzed(one_operation(body=body, version="3.1.0")))
 
 
+@pytest.mark.parametrize("parent", [{}, {"discriminator": {"propertyName": "kind"}}])
+@pytest.mark.parametrize("body", ["Pet", "Cat"])
+def test_a_closed_schema_can_be_inherited_from(parent, body):
+    closed = {"additionalProperties": False}
+    schemas = {
+        "Pet": record(["kind"], kind="string", friend=ref("Cat")) | closed | parent,
+        "Cat": record(["lives"], lives="integer") | closed | {"allOf": [ref("Pet")]},
+    }
+
+    assert_clean(fuzzed(one_operation(body=ref(body), schemas=schemas)))
+
+
 def test_a_parameter_called_body_is_not_taken_for_the_body():
     fields = record(**{"@type": "string"})
 
