@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pytest_toolspec.gate.acceptance import CONDITIONS, NOTHING, Acceptance, member
 from pytest_toolspec.gate.scalars import listed_values
 from pytest_toolspec.schemas import types_of
+from pytest_toolspec.spec.keywords import ANNOTATIONS
 from pytest_toolspec.spec.locations import Location, origin
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.model import READ_ONLY
@@ -78,6 +79,8 @@ def _property_losses(old: JsonObject, new: JsonObject, value: JsonObject) -> Ite
     renamed = dict(zip(gone, added, strict=True)) if len(gone) == len(added) == 1 else {}
     renamed = {a: b for a, b in renamed.items() if before[a].get("type") == after[b].get("type")}
     for name in value:
+        if name in gone and _was_only_required(old, name) and member(new, name) is not NOTHING:
+            continue
         if name in renamed and member(new, name, as_offered=True) is NOTHING:
             at = origin(after[renamed[name]])
             yield Loss(name, "removed", f"is gone, and {renamed[name]!r} stands in its place", at)
@@ -93,6 +96,13 @@ def _property_losses(old: JsonObject, new: JsonObject, value: JsonObject) -> Ite
             is_parameter = (name in after and name not in before) or "properties" not in new
             at = origin(after.get(name, new)) if is_parameter else _below(new, "required")
             yield Loss(name, "required", "is now required", at)
+
+
+def _was_only_required(schema: JsonObject, name: str) -> bool:
+    """The spec never declared it, so it leaves the tool when it is merely made optional."""
+    child = schema["properties"][name]
+    is_declared = (at := origin(child)) is not None and list(at.keys[-2:]) == ["properties", name]
+    return name in schema.get("required", ()) and child.keys() <= ANNOTATIONS and not is_declared
 
 
 def _keyword_loss(old: JsonObject, new: JsonObject, keyword: str, judge: Acceptance) -> Loss:

@@ -29,6 +29,8 @@ from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject, same_json
 
 _VALUES_PER_LOSS = 6
+_LIMITS = {"pattern", "format", "minLength", "maxLength", "enum", "required"}
+"""Common keywords that no other depends on, so that to drop one narrows nothing."""
 _ROUTES_PER_PAIR = 3
 """A shared schema is looked at again if no whole call could be made by the way first taken."""
 
@@ -108,7 +110,7 @@ class Narrower:
     def _losses(self, place: _Place) -> list[tuple[Loss, Json]]:
         """What the new schema itself refuses here, with a few values for each loss."""
         old, new, rivals = place.old, place.new, [place.new, *place.rivals]
-        if not place.rivals and _demands_the_same(old, new):
+        if not place.rivals and _demands_no_more(old, new):
             return []
         key = (id(old), *map(id, rivals))
         if key not in self._found:
@@ -193,11 +195,12 @@ class Narrower:
         )
 
 
-def _demands_the_same(old: JsonObject, new: JsonObject) -> bool:
+def _demands_no_more(old: JsonObject, new: JsonObject) -> bool:
     """Of the value itself. Conditions are never passed over, as they may hold references."""
     own, is_closed = own_keywords(new), member(new, "\0") is NOTHING
+    before = {key: v for key, v in own_keywords(old).items() if key in own or key not in _LIMITS}
     return (
-        same_json(own_keywords(old), own)
+        same_json(before, own)
         and "$ref" not in repr(own)
         and old.get("properties", {}).keys() <= new.get("properties", {}).keys()
         and (not is_closed or (member(old, "\0") is NOTHING and not _is_map(old)))

@@ -24,6 +24,7 @@ class Specimens(Acceptance):
     def __init__(self, table: SchemaTable) -> None:
         super().__init__(table)
         self._plainest: dict[int, tuple[JsonObject, list[Json]]] = {}
+        self._drawn: dict[str, list[Json]] = {}
         self._open: set[int] = set()
         self._too_large: set[int] = set()
 
@@ -61,7 +62,11 @@ class Specimens(Acceptance):
 
         needed = (self.table.target(member(schema, name)) for name in schema.get("required", ()))
         if self._too_large.isdisjoint(map(id, (schema, *needed))):
-            yield from sample(schema, self.table, _DRAWS)
+            # A spec may spell out the same pattern hundreds of times.
+            key = compact({k: v for k, v in schema.items() if k not in ("title", "description")})
+            if key not in self._drawn:
+                self._drawn[key] = sample(schema, self.table, _DRAWS)
+            yield from self._drawn[key]
         else:
             self._too_large.add(id(schema))
 

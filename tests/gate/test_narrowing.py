@@ -121,6 +121,19 @@ def test_a_field_that_is_still_offered_in_another_way_is_not_missed(instead):
     assert subjects(with_body(PAIR | instead), with_body(record(a="string") | instead)) == []
 
 
+@pytest.mark.parametrize("declared", [{"type": "object"}, PAIR])
+def test_a_name_that_was_required_but_never_declared_may_be_made_optional(declared):
+    old, new = (with_body(declared | {"required": names}) for names in (["x", "y"], ["x"]))
+
+    assert subjects(old, new) == []
+
+
+def test_a_required_field_of_any_type_is_missed():
+    old, new = with_body(record(["x"], a="string", x={})), with_body(record(a="string"))
+
+    assert subjects(old, new) == ["body.x removed"]
+
+
 def test_text_that_must_now_be_a_file_is_a_break():
     def upload(schema):
         return one_operation(body=record(photo=schema), media_type="multipart/form-data")
