@@ -1,5 +1,6 @@
 """Every setting, its default, and how values are checked."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fnmatch import fnmatchcase
@@ -60,7 +61,24 @@ def _anything(key: str, value: Any) -> Json:
     if isinstance(value, list | tuple):
         return [_anything(key, item) for item in value]
     # TOML reads an unquoted 2024-06-01 as a date.
-    return value.isoformat().replace("+00:00", "Z") if hasattr(value, "isoformat") else value
+    if hasattr(value, "isoformat"):
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise SettingsError(f"the setting {key!r} holds a {type(value).__name__} that is not JSON")
+
+
+def _fixed_value(key: str, value: Any) -> Json:
+    # Often an unset environment variable. To pass over it would leave the argument to the model.
+    if value is None:
+        raise SettingsError(f"the setting {key!r} has no value. To send none, list it in 'hide'")
+    return _anything(key, value)
+
+
+def _targets(key: str, value: Any) -> tuple[str, ...]:
+    if not (names := _texts(key, value)):
+        raise _wrong(key, "one or more targets", value)
+    return names
 
 
 def _seed(key: str, value: Any) -> int | str:
@@ -101,7 +119,7 @@ class ToolSettings:
     body: str | None = _setting(_layout, None)
     rename_arguments: Mapping[str, str] = _setting(_table(_text), {})
     hide: tuple[str, ...] = _setting(_texts, ())
-    fixed: Mapping[str, Json] = _setting(_table(_anything), {})
+    fixed: Mapping[str, Json] = _setting(_table(_fixed_value), {})
     schemas: Mapping[str, Json] = _setting(_table(_table(_anything)), {})
     multi_segment: tuple[str, ...] = _setting(_texts, ())
     checks: Mapping[str, str] = _setting(_severities, {})
@@ -133,7 +151,7 @@ class Settings:
     expose_headers: tuple[str, ...] = _setting(_texts, ())
     rename_arguments: Mapping[str, str] = _setting(_table(_text), {})
     hide: tuple[str, ...] = _setting(_texts, ())
-    fixed: Mapping[str, Json] = _setting(_table(_anything), {})
+    fixed: Mapping[str, Json] = _setting(_table(_fixed_value), {})
     credential_parameters: tuple[str, ...] = _setting(_texts, ())
     ordinary_parameters: tuple[str, ...] = _setting(_texts, ())
     output_schema: bool = _setting(_flag, False)
@@ -143,7 +161,7 @@ class Settings:
     timezone: str = _setting(_timezone, "UTC")
     multi_segment: tuple[str, ...] = _setting(_texts, ())
     # Checks
-    targets: tuple[str, ...] = _setting(_texts, ("openai-strict", "anthropic", "deepseek"))
+    targets: tuple[str, ...] = _setting(_targets, ("openai-strict", "anthropic", "deepseek"))
     checks: Mapping[str, str] = _setting(_severities, {})
     fail_on: str = _setting(_one_of("error", "warning"), "error")
     rename: bool = _setting(_flag, False)

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,6 +15,8 @@ from pytest_toolspec.schemas import HOLDERS, children, is_marked, ref_name, type
 from pytest_toolspec.spec.locations import Location, Node, origin
 from pytest_toolspec.spec.model import Body, Parameter
 from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.tools.selection import EXTENSION, tool_settings
+from pytest_toolspec.tools.shaping import Place
 from pytest_toolspec.values import Json, JsonObject
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t", "label": "."}
@@ -40,6 +43,7 @@ class Illustrations:
     def __init__(self, audit: Audit) -> None:
         assert audit.spec is not None
         self._spec = audit.spec
+        self._settings = audit.settings
         self._fitter = Fitter(self._spec.defs)
         self._named = {
             name: self._contents(_own_name(schema) or name, schema)
@@ -60,6 +64,8 @@ class Illustrations:
     def bad_for(self, tool: Tool) -> Iterator[BadValue]:
         reached: list[str] = []
         for name, part in _request_parts(tool):
+            if self._is_retyped(part, tool):
+                continue
             illustrated, references = self._contents(name, part.schema)
             reached += references
             yield from self._bad_within(illustrated)
@@ -68,6 +74,23 @@ class Illustrations:
                     yield BadValue("example", node.at, name, misfits)
         for name in self._to_bad.marked_from(reached):
             yield from self._bad_by_name[name]
+
+    def _is_retyped(self, part: Parameter | Body, tool: Tool) -> bool:
+        """Where a setting says that the spec's schema is wrong, it is no measure of an example."""
+        if isinstance(part, Body):
+            names = (
+                n
+                for form in self._fitter.parts(part.schema, branches=True)
+                for n in form.get("properties", ())
+            )
+            places = chain([Place("body", "body")], (Place("field", name) for name in names))
+        elif f"{EXTENSION}schema" in part.extensions:
+            return True
+        else:
+            places = chain([Place(part.location, part.name)])
+        assert tool.operation is not None
+        patterns = tool_settings(self._spec, tool.operation, self._settings).schemas
+        return bool(patterns) and any(place.fits(each) for place in places for each in patterns)
 
     @cached_property
     def _bad_by_name(self) -> dict[str, list[BadValue]]:

@@ -27,11 +27,12 @@ def with_enum_as_typed(schema: Schema) -> Schema:
         return located({**schema, "items": with_enum_as_typed(items)}, schema.at)
     if "enum" not in schema or not isinstance(kind := schema.get("type"), str):
         return schema
-    values = [_as(kind, value) for value in schema["enum"]]
+    values = [as_typed(kind, value) for value in schema["enum"]]
     return located({**schema, "enum": list({repr(v): v for v in values}.values())}, schema.at)
 
 
-def _as(kind: str, value: Json) -> Json:
+def as_typed(kind: str, value: Json) -> Json:
+    """The value of that type which is sent as the same text, or else the value as it is."""
     if kind == "string" and json_type(value) in _SPELLINGS:
         return json.dumps(value)
     is_spelled = isinstance(value, str) and kind in _SPELLINGS and _SPELLINGS[kind].fullmatch(value)

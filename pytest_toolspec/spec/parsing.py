@@ -61,6 +61,11 @@ def from_value(value: Json, file: str) -> Document:
 
 
 def _with_text_keys(value: Json) -> Json:
+    if isinstance(value, str):
+        return value
+    if hasattr(value, "model_dump"):
+        # The providers' SDKs and FastAPI keep theirs as Pydantic models.
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True)
     if hasattr(value, "items"):
         return {
             key if isinstance(key, str | int | float) else _as_text(key): _with_text_keys(item)

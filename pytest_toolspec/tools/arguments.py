@@ -1,22 +1,31 @@
 """An operation's parameters and body together, as the arguments of a tool."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from pytest_toolspec.settings import ToolSettings
 from pytest_toolspec.spec.locations import located, origin
 from pytest_toolspec.spec.model import Operation
-from pytest_toolspec.tools.body_arguments import body_signature
+from pytest_toolspec.tools.body_arguments import body_signature, forms_of
 from pytest_toolspec.tools.naming import argument_names
 from pytest_toolspec.tools.parameters import parameter_signature
-from pytest_toolspec.tools.selection import tool_settings
+from pytest_toolspec.tools.selection import misuse, tool_settings
 from pytest_toolspec.tools.shaping import UNSHAPED, Place
 from pytest_toolspec.tools.slots import Signature, Slot, Workshop
 
 
 def signature_of(operation: Operation, own: ToolSettings, shop: Workshop) -> Signature:
     head, body = parameter_signature(operation, own, shop), body_signature(operation, own, shop)
-    slots = _named(head.slots + body.slots)
+    offered = [
+        slot.argument for slot in head.slots + body.slots if slot.argument.supplier == "model"
+    ]
+    places = [(argument.location, argument.name) for argument in offered]
+    if len(set(places)) < len(places):
+        name = next(name for (_, name), count in Counter(places).items() if count > 1)
+        reason = f"renaming gives {operation.label} two arguments called {name!r}"
+        raise misuse(reason, shop.spec, operation.at)
+    slots = _named(head.slots + body.slots, iter(argument_names(places)))
     return Signature(slots, head.credentials + body.credentials, body.body)
 
 
@@ -25,17 +34,17 @@ def places_in(operations: Iterable[Operation], shop: Workshop) -> Iterator[Place
     for operation in operations:
         yield from (Place(each.location, each.name) for each in operation.parameters)
         if operation.body:
-            schema = shop.cleaner.table.target(shop.schema(operation.body.schema, UNSHAPED))
+            forms = forms_of(shop.schema(operation.body.schema, UNSHAPED), shop.cleaner.table)
             layout = tool_settings(shop.spec, operation, shop.settings).body or shop.settings.body
             yield Place("body", "body")
-            yield from (Place("field", n, layout != "flat") for n in schema.get("properties", ()))
+            for form in forms:
+                for name in form.get("properties", ()):
+                    yield Place("field", name, is_nested=layout != "flat" or len(forms) > 1)
 
 
-def _named(slots: list[Slot]) -> list[Slot]:
-    offered = [slot.argument for slot in slots if slot.argument.supplier == "model"]
-    names = iter(argument_names([(argument.location, argument.name) for argument in offered]))
+def _named(slots: list[Slot], names: Iterator[str]) -> list[Slot]:
     named = []
-    for argument, schema, examples in slots:
+    for argument, schema, examples, _ in slots:
         if argument.supplier == "model" and (name := next(names)) != argument.name:
             if not argument.name.isascii():
                 text = f"{argument.name}: {schema.get('description', '')}".rstrip(": ")

@@ -2,13 +2,16 @@
 
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.settings import ToolSettings
+from pytest_toolspec.spec.enums import as_typed
 from pytest_toolspec.spec.locations import Schema, located
 from pytest_toolspec.spec.model import Credential, Operation, Parameter
 from pytest_toolspec.tools.credentials import is_callers_secret
+from pytest_toolspec.tools.finishing import finished
 from pytest_toolspec.tools.model import Argument
 from pytest_toolspec.tools.selection import misuse
 from pytest_toolspec.tools.shaping import Place, Shape, shape_of, shapes_arguments, written_shape
 from pytest_toolspec.tools.slots import Signature, Slot, Workshop
+from pytest_toolspec.values import JsonObject
 
 
 def parameter_signature(operation: Operation, own: ToolSettings, shop: Workshop) -> Signature:
@@ -59,10 +62,20 @@ def _slot(parameter: Parameter, schema: Schema, shape: Shape, shop: Workshop) ->
     )
     is_hidden = shape.hide or (parameter.location in ("header", "cookie") and not shape.expose)
     if is_hidden or shape.fixed is not None:
-        argument = shop.withheld(argument, schema, shape, parameter.at)
+        known = _with_default_as_typed(schema, parameter, shop)
+        argument = shop.withheld(argument, known, shape, parameter.at)
     if parameter.deprecated:
         schema = located({**schema, "deprecated": True}, schema.at)
     return Slot(argument, schema, parameter.examples)
+
+
+def _with_default_as_typed(schema: Schema, parameter: Parameter, shop: Workshop) -> JsonObject:
+    """`default: 2` is no string, so cleaning drops it. As a header it has one reading."""
+    written = parameter.schema.get("default")
+    if "default" in schema or not isinstance(written, str | int):
+        return schema
+    whole = shop.cleaner.table.resolved(schema)
+    return finished({**whole, "default": as_typed(str(whole.get("type")), written)}, schema.at)
 
 
 def _same_place(credential: Credential, location: str, name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.settings import Settings, ToolSettings, glob_matches, updated
-from pytest_toolspec.spec.locations import Location
+from pytest_toolspec.spec.locations import Location, as_flag
 from pytest_toolspec.spec.model import Operation
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.model import SAFE_METHODS
@@ -95,7 +95,7 @@ def _is_chosen(operation: Operation, settings: Settings) -> bool:
     return not (
         (settings.include and not any(fits(s, operation, settings) for s in settings.include))
         or any(fits(s, operation, settings) for s in settings.exclude)
-        or operation.extensions.get(f"{EXTENSION}exclude") is True
+        or as_flag(operation.extensions.get(f"{EXTENSION}exclude"))
         or (settings.exclude_deprecated and operation.deprecated)
         or (settings.read_only and operation.method not in SAFE_METHODS)
     )
@@ -104,7 +104,11 @@ def _is_chosen(operation: Operation, settings: Settings) -> bool:
 def written_settings(spec: Spec, operation: Operation) -> ToolSettings:
     """The `x-toolspec-*` of an operation and its path item."""
     written = extension_values(operation.extensions)
-    written.pop("exclude", None)
+    if as_flag(written.pop("exclude", False)) is None:
+        raise misuse(f"{EXTENSION}exclude must be true or false here", spec, operation.at)
+    if written.get("hide") is True:
+        reason = f"{EXTENSION}hide lists arguments. To leave a tool out, write {EXTENSION}exclude"
+        raise misuse(reason, spec, operation.at)
     try:
         return updated(_NO_SETTINGS, written, EXTENSION) if written else _NO_SETTINGS
     except SettingsError as error:

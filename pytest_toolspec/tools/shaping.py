@@ -9,13 +9,11 @@ from pytest_toolspec.settings import Settings, ToolSettings, glob_matches
 from pytest_toolspec.tools.selection import EXTENSION, extension_values
 from pytest_toolspec.values import Json, suggestion
 
-_EXTENSIONS = {
-    "name": str,
-    "hide": bool,
-    "fixed": object,
-    "schema": dict,
-    "expose": bool,
-    "credential": bool,
+_EXTENSIONS: dict[str, tuple[type, str]] = {
+    "name": (str, "text"),
+    "fixed": (object, "a value"),
+    "schema": (dict, "a schema"),
+    **dict.fromkeys(("hide", "expose", "credential"), (bool, "true or false")),
 }
 
 
@@ -61,8 +59,9 @@ def written_shape(extensions: Mapping[str, Json]) -> Shape:
     for key, value in written.items():
         if key not in _EXTENSIONS:
             raise SettingsError(f"unknown {EXTENSION}{key}.{suggestion(key, _EXTENSIONS)}")
-        if not isinstance(value, _EXTENSIONS[key]):
-            raise SettingsError(f"{EXTENSION}{key} must be a {_EXTENSIONS[key].__name__}")
+        kind, expected = _EXTENSIONS[key]
+        if value is None or not isinstance(value, kind):
+            raise SettingsError(f"{EXTENSION}{key} must be {expected}")
     return Shape(**written) if written else UNSHAPED
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import jsonschema_rs
+
 from pytest_toolspec.settings import Settings
 from pytest_toolspec.spec.locations import Location, Node, Schema, located
 from pytest_toolspec.spec.model import Credential
@@ -11,7 +13,9 @@ from pytest_toolspec.tools.cleaning import Cleaner
 from pytest_toolspec.tools.model import Argument, BodyFormat
 from pytest_toolspec.tools.selection import misuse
 from pytest_toolspec.tools.shaping import Shape
-from pytest_toolspec.values import JsonObject
+from pytest_toolspec.values import JsonObject, path_text
+
+_DRAFT = "https://json-schema.org/draft/2020-12/schema"
 
 
 class Slot(NamedTuple):
@@ -20,6 +24,8 @@ class Slot(NamedTuple):
     argument: Argument
     schema: JsonObject
     examples: tuple[Node, ...] = ()
+    is_retyped: bool = False
+    """Whether a setting replaced the schema of this body field."""
 
 
 class Signature(NamedTuple):
@@ -47,6 +53,13 @@ class Workshop:
         return self._cleaned[id(written)]
 
     def override(self, shape: Shape, at: Location) -> Schema:
+        # A spec's slips are passed over, but one in a correction would quietly undo it.
+        try:
+            jsonschema_rs.meta.validate({**shape.schema, "$schema": _DRAFT})
+        except jsonschema_rs.ValidationError as error:
+            place = path_text(error.instance_path)
+            reason = f"the schema that replaces this one is no JSON Schema: its {place!r} is wrong"
+            raise misuse(reason, self.spec, at) from None
         return self.cleaner.clean(self.spec.translate(Node(shape.schema, at)))
 
     def described(self, schema: Schema, description: str) -> Schema:

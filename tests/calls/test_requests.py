@@ -182,13 +182,13 @@ def test_an_argument_never_names_a_local_file(tmp_path):
         request(spec, {"body": {"file": str(path)}})
 
 
-@pytest.mark.parametrize("layout", ["nested", "flat"])
-def test_a_fixed_field_sends_no_optional_body_that_lacks_a_required_one(layout):
+@pytest.mark.parametrize(("layout", "missing"), [("nested", "body"), ("flat", "name")])
+def test_a_fixed_field_sends_no_optional_body_that_lacks_a_required_one(layout, missing):
     spec = one_operation(body=record(["name"], name="string", owner="string"))
     spec["paths"]["/things"]["post"]["requestBody"]["required"] = False
     tools = load(spec, fixed={"body.owner": "me"}, body=layout)
     assert tools.request("act", {"name": "a"}).content == b'{"name":"a","owner":"me"}'
-    with pytest.raises(CallRefused, match="name: is required"):
+    with pytest.raises(CallRefused, match=f"{missing}: is required"):
         tools.request("act", {})
 
 

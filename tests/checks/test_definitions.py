@@ -208,3 +208,12 @@ def test_tools_with_one_name_get_labels_of_their_own():
     reviewed = review_definitions(definitions, Settings(targets=("anthropic",)))
 
     assert [tool.label for tool in reviewed.tools] == ["a_b", "a_b~2", "unnamed"]
+
+
+def test_the_objects_of_an_sdk_are_read_as_they_would_be_sent():
+    from mcp.types import ListToolsResult
+
+    tool = {"name": "a.b", "description": "Do it.", "inputSchema": {"type": "object"}}
+    reply = ListToolsResult.model_validate({"tools": [tool]})
+    assert check_definitions(reply.tools, "mcp") == []
+    assert [finding.check for finding in check_definitions(reply, "anthropic")] == ["name-regex"]

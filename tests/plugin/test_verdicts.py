@@ -58,7 +58,7 @@ def test_a_selection_that_matches_nothing_fails(project, words):
         ('include = ["listCat"]', "*listCat*Did you mean 'listCats'*"),
         ('checks = {name-regexp = "off"}', "*no check 'name-regexp'*'name-regex'*"),
         ("\nexampels = 3", "ERROR: toolspec.toml:2: unknown setting 'exampels'*'examples'*"),
-        ("targets = []", "*names no target*"),
+        ("targets = []", "*one or more targets*"),
     ],
 )
 def test_a_bad_setting_is_a_usage_error(project, settings, message):

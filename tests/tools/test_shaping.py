@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_toolspec import CallRefused, SettingsError, load
+from pytest_toolspec import CallRefused, SettingsError, check, load
 from tests.support import document, one_operation, parameter, record, schema_of
 
 SHOP = document(
@@ -142,3 +142,96 @@ def test_only_required_hidden_headers_are_sent_from_the_spec():
     request = load(spec).request("act", headers={"a": "own"})
     assert [request.headers.get(name) for name in "ABCD"] == ["own", "2", None, None]
     assert request.url.query == b""
+
+
+CAT = record(["lives"], lives="integer", owner="string")
+DOG = record(["breed"], breed="string", owner="string")
+
+
+@pytest.mark.parametrize(
+    "body", [{"oneOf": [CAT, DOG]}, {"anyOf": [CAT, {"type": "null"}]}], ids=["union", "nullable"]
+)
+@pytest.mark.parametrize(
+    ("settings", "added"),
+    [
+        ({"fixed": {"owner": "me"}}, {"owner": "me"}),
+        ({"credential_parameters": ["owner"]}, {"owner": "s"}),
+        ({"hide": ["owner"]}, {}),
+    ],
+)
+def test_a_field_is_withheld_from_every_form_of_a_body(body, settings, added):
+    tools = load(one_operation(body=body), **settings)
+    assert "owner" not in str(tools.definitions("openai-strict"))
+    request = tools.request("act", {"body": {"lives": 9}}, credentials={"owner": "s"})
+    assert json.loads(request.content) == {"lives": 9, **added}
+    with pytest.raises(CallRefused, match="owner"):
+        tools.request("act", {"body": {"lives": 9, "owner": "other"}})
+
+
+def test_a_body_that_may_be_null_can_be_flat():
+    spec = one_operation(body={"anyOf": [CAT, {"type": "null"}]})
+    assert list(schema_of(spec, body="flat")["properties"]) == ["lives", "owner"]
+
+
+def test_a_fixed_field_meets_what_the_body_demands():
+    body = record(a="string", b="string") | {"minProperties": 1}
+    body["anyOf"] = [{"required": ["a"]}, {"required": ["b"]}]
+    tools = load(one_operation(body=body), fixed={"a": "x"})
+    assert tools.request("act", {"body": {}}).content == b'{"a":"x"}'
+
+
+def test_a_body_with_no_field_left_is_no_argument():
+    tools = load(one_operation(body=record(["a"], a="string")), fixed={"a": "x"})
+    assert tools.definition("act", "anthropic")["input_schema"]["properties"] == {}
+    assert tools.request("act", {}).content == b'{"a":"x"}'
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings", "message"),
+    [
+        (one_operation(body={"oneOf": [CAT, DOG]}), {"fixed": {"lives": 9}}, "only some forms"),
+        (ORDER, {"fixed": {"dry": None}}, "'fixed.dry' has no value"),
+        (ORDER, {"fixed": {"dry": {1}}}, "not JSON"),
+        (ORDER, {"fixed": {"dry": [float("nan")]}}, "not JSON"),
+        (ORDER, {"targets": []}, "one or more targets"),
+        (ORDER, {"rename_arguments": {"item": "owner"}, "body": "flat"}, "two arguments called"),
+        (ORDER, {"tools": {"act": {"schemas": {"dry": {"type": "bool"}}}}}, "its 'type' is wrong"),
+        (one_operation(**{"x-toolspec-exclude": "internal"}), {}, "must be true or false"),
+        (one_operation(**{"x-toolspec-hide": True}), {}, "write x-toolspec-exclude"),
+        (one_operation(parameter("a", **{"x-toolspec-fixed": None})), {}, "must be a value"),
+    ],
+)
+def test_a_setting_that_cannot_take_effect_is_an_error(spec, settings, message):
+    with pytest.raises(SettingsError, match=message):
+        load(spec, **settings)
+
+
+def test_exclude_is_read_as_yaml_1_1_spells_it():
+    paths = {"/a": {"get": {"x-toolspec-exclude": "yes"}, "put": {}}}
+    assert [tool.method for tool in load(document(paths))] == ["PUT"]
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent"),
+    [
+        ({"type": "string", "default": 2}, "2"),
+        ({"type": "integer", "default": "2"}, "2"),
+        ({"type": "integer", "default": "two"}, None),
+        ({"type": "string", "default": 1.10}, None),
+    ],
+)
+def test_a_hidden_header_is_sent_if_its_mistyped_default_has_one_reading(schema, sent):
+    spec = one_operation(parameter("X-Version", schema, "header", required=True))
+    assert load(spec).request("act").headers.get("X-Version") == sent
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        one_operation(parameter("id", "integer", example="a1")),
+        one_operation(body=record(id={"type": "integer", "example": "a1"})),
+    ],
+)
+def test_correcting_a_schema_settles_its_examples(spec):
+    assert "example-validity" in {finding.check for finding in check(load(spec))}
+    assert check(load(spec, tools={"act": {"schemas": {"id": {"type": "string"}}}})) == []

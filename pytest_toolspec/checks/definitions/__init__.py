@@ -18,7 +18,7 @@ from pytest_toolspec.checks.definitions.source import (
 )
 from pytest_toolspec.checks.policy import graded
 from pytest_toolspec.checks.secrets import masked
-from pytest_toolspec.errors import SettingsError, SpecError
+from pytest_toolspec.errors import SpecError
 from pytest_toolspec.files import read_bytes
 from pytest_toolspec.findings import Finding
 from pytest_toolspec.providers.rules import Definition, Keys, Rulebook, rulebook
@@ -74,7 +74,7 @@ def check_definitions(
     document = _in_memory(definitions)
     nodes = find_definitions(document)
     worn = prevailing_envelope([node.value for node in nodes], rulebook(target).envelope)
-    is_reply = worn.relayed and isinstance(definitions, Mapping)
+    is_reply = worn.relayed and isinstance(document.value, dict)
     return _review(document, nodes, Settings(targets=(target,)), None, rewrap=is_reply).findings
 
 
@@ -98,7 +98,8 @@ def review_file(path: Path | str, settings: Settings, toolset: Toolset | None = 
 
 
 def _in_memory(definitions: Iterable[Json]) -> Document:
-    is_stream = isinstance(definitions, Iterable) and not isinstance(definitions, Mapping | str)
+    is_whole = isinstance(definitions, Mapping | str | bytes) or hasattr(definitions, "model_dump")
+    is_stream = isinstance(definitions, Iterable) and not is_whole
     return from_value(list(definitions) if is_stream else definitions, _IN_MEMORY)
 
 
@@ -111,8 +112,7 @@ def _review(
     rewrap: bool,
 ) -> Review:
     require_known(settings)
-    if not (books := [rulebook(target) for target in dict.fromkeys(settings.targets)]):
-        raise SettingsError("the setting 'targets' names no target to judge definitions by")
+    books = [rulebook(target) for target in dict.fromkeys(settings.targets)]
     # Each is read in the envelope that it wears, so that a wrong envelope hides no other fault.
     usual = prevailing_envelope([node.value for node in nodes], books[0].envelope)
     definitions = [Definition(node.value, recognise(node.value, usual) or usual) for node in nodes]
