@@ -96,15 +96,16 @@ def run(folder: Path, spec: str, stage: str, drawn: list[int]) -> JsonObject:
     counts: Counter[str] = Counter()
     faults: list[str] = []
     started = time.process_time()
-    gc.disable()
     try:
         tools = load(folder / spec)
+        gc.freeze()  # Or each collection would go through the whole spec.
         counts.update(operations=count_operations(folder / spec), tools=len(tools))
         STAGES[stage](tools, drawn, counts, faults)
     except Exception:
         counts["crashes"] += 1
         faults.append(traceback.format_exc(limit=-3))
-    gc.enable()
+    gc.unfreeze()
+    gc.collect()
     cpu = round(time.process_time() - started, 2)
     return {"spec": spec, "stage": stage, "cpu": cpu, "counts": counts, "faults": faults}
 

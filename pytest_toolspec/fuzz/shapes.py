@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from pytest_toolspec.fuzz.stepwise import Validators, for_member
 from pytest_toolspec.fuzz.validity import LOOSE_FORMAT, WITHHELD, Directed, Direction
-from pytest_toolspec.schemas import Defs, Validator, matches, ref_name, types_of, validator
+from pytest_toolspec.schemas import Defs, ref_name, types_of
 from pytest_toolspec.values import Json, JsonObject, json_type
 
 NOTHING: JsonObject = {"not": {}}
@@ -43,6 +44,7 @@ class _Family:
 
     def __init__(self, defs: Defs) -> None:
         self.defs = defs
+        self.validators = Validators(defs)
         self._shapes: dict[tuple[frozenset[int], frozenset[int]], Shape] = {}
 
     def shape(self, schemas: Iterable[JsonObject], chosen: frozenset[int] = frozenset()) -> "Shape":
@@ -224,13 +226,9 @@ class Shape:
     def defs(self) -> Defs:
         return self._family.defs
 
-    @cached_property
-    def validator(self) -> Validator:
-        return validator(self.schema, self.defs, formats=True)
-
     def accepts(self, value: Json) -> bool:
         try:
-            return self.validator.is_valid(value)
+            return self._family.validators.accepts(self.schema, value)
         except ValueError:
             # A lone surrogate, which no request can carry.
             return False
@@ -247,14 +245,6 @@ def _merged(parts: tuple[JsonObject, ...]) -> JsonObject:
 
 
 def _applying(part: JsonObject, key: str | int) -> Iterator[JsonObject | bool]:
-    if isinstance(key, int):
-        prefix = part.get("prefixItems", ())
-        yield prefix[key] if key < len(prefix) else part.get("items", True)
-        return
-    patterns = part.get("patternProperties", {})
-    found = [schema for pattern, schema in patterns.items() if matches(pattern, key)]
-    if key in part.get("properties", ()):
-        found.append(part["properties"][key])
-    yield from found or [part.get("additionalProperties", True)]
-    if "propertyNames" in part and key not in part["propertyNames"].get("enum", [key]):
+    yield from for_member(part, key)
+    if isinstance(key, str) and key not in part.get("propertyNames", {}).get("enum", [key]):
         yield False
