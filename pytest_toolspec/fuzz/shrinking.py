@@ -26,12 +26,14 @@ _SIMPLEST = {str: "a", int: 1, float: 1.5}
 
 
 class Distinct:
-    """The first of each fault. One that a call has with no habit is not blamed on a habit."""
+    """The first of each fault. One that a call has with no habit is not blamed on a habit, nor
+    the refusal of one habit on a mixture that holds it."""
 
     def __init__(self) -> None:
         self._plain: dict[tuple[str, ...], tuple[Exchange, Fault]] = {}
         self._varied: dict[tuple[str, ...], tuple[Exchange, Fault]] = {}
         self._failing: set[tuple[int, str]] = set()
+        self._refused: set[tuple[str, str]] = set()
 
     def add(self, exchange: Exchange, fault: Fault) -> None:
         trial, place = exchange.trial, place_of(fault.keys)
@@ -42,6 +44,12 @@ class Distinct:
             self._plain.setdefault(identity, (exchange, fault))
             self._failing.add(site)
             return
+        if fault.kind in ("refused-valid", "refused-repairable"):
+            edits = {(edit.habit.name, location_of(edit.keys[0])) for edit in trial.edits}
+            if len(trial.habits) == 1:
+                self._refused |= edits
+            elif edits & self._refused:
+                return
         is_edited = any(place_of(edit.keys) == place for edit in trial.edits)
         if not (place and identity in self._plain) and (is_edited or site not in self._failing):
             key = fault.kind, location_of(place), *trial.habits

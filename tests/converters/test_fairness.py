@@ -9,7 +9,7 @@ from pytest_toolspec.converters.offers import NotGradable
 from tests.converters import homemade
 from tests.converters.homemade import HomeMade, pets
 from tests.converters.samples import WORDS, converted
-from tests.support import one_operation, record
+from tests.support import one_operation, parameter, record
 
 LAYOUTS = [
     *(HomeMade, homemade.Wrapped, homemade.WrappedTwice, homemade.OddlyGrouped),
@@ -131,3 +131,18 @@ def test_no_operation_is_lost_while_one_tool_may_stand_for_several():
 
     with converted(Single, pets()) as conversion:
         assert conversion.matching.possible == {tool.label for tool in conversion.toolset}
+
+
+def test_a_refusal_is_not_blamed_on_the_habits_that_were_mixed_in():
+    class Wary(Toolspec):
+        def call(self, tool, arguments):
+            request = super().call(tool, arguments)
+            return "No slashes." if b"%2F" in request.url.raw_path.split(b"?")[0] else request
+
+    numbers = [parameter(name, "integer") for name in "abc"]
+    spec = one_operation(parameter("id", "string", "path"), *numbers, path="/things/{id}")
+    with converted(Wary, spec, examples=30) as conversion:
+        failures = grading.fuzz_converted(conversion.tools["act"]).failures
+
+    assert "slash" in {failure.habit for failure in failures}
+    assert not [failure.habit for failure in failures if "+" in failure.habit]
