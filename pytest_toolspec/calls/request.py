@@ -1,6 +1,5 @@
 """Valid arguments as an HTTP request."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -14,14 +13,13 @@ from pytest_toolspec.calls.security import Credentials, secrets_to_send
 from pytest_toolspec.calls.styles import Pairs, Unwritable
 from pytest_toolspec.errors import CallRefused, Fault
 from pytest_toolspec.spec.media import FORM, essence
-from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
+from pytest_toolspec.spec.model import HTTP_TOKEN, TEMPLATE_VARIABLE
 from pytest_toolspec.tools.model import Argument, BodyFormat, Tool
 from pytest_toolspec.values import Json, JsonObject, brief, path_text
 
 if TYPE_CHECKING:
     import httpx
 
-_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _ABSENT = object()
 
 
@@ -244,9 +242,9 @@ class _Draft:
             cookies = (f"{quote(n, safe='[]$!*+|')}={text}" for n, text in self._cookies)
             lines.append(("Cookie", "; ".join(cookies)))
         for name, value in lines:
-            if not _TOKEN.fullmatch(name) or not styles.is_header_safe(value):
+            if not HTTP_TOKEN.fullmatch(name) or not styles.is_header_safe(value):
                 # The value stays out of the message: it may be a credential.
                 self.faults.append(Fault("", f"The header {brief(name)} cannot be sent as it is."))
-        if not _TOKEN.fullmatch(self.tool.method):
+        if not HTTP_TOKEN.fullmatch(self.tool.method):
             self.faults.append(Fault("", f"{brief(self.tool.method)} is not an HTTP method."))
         return tuple(lines)

@@ -9,7 +9,7 @@ from pytest_toolspec.fuzz.backend.decoder import Decoder
 from pytest_toolspec.fuzz.backend.styles import DELIMITERS, Field, owner
 from pytest_toolspec.fuzz.contract import BODY, Keys, key_of, members, places
 from pytest_toolspec.spec.media import is_json
-from pytest_toolspec.spec.model import Body, Encoding, Parameter
+from pytest_toolspec.spec.model import HTTP_TOKEN, Body, Encoding, Parameter
 from pytest_toolspec.values import Json, JsonObject, brief
 
 _CHARACTERS = 8_000
@@ -53,6 +53,8 @@ class Obstacles:
         location, keys = parameter.location, (key,)
         if len(str(value)) > _CHARACTERS:
             yield Obstacle(keys, "undefined", "servers refuse a URL or header that is so long")
+        if location == "header" and not HTTP_TOKEN.fullmatch(parameter.name):
+            yield Obstacle(keys, "undefined", "HTTP allows no header of that name")
         as_json = is_json(parameter.media_type or "") and value is not None
         if as_json or (
             parameter.media_type and isinstance(value, dict | list) and location != "querystring"

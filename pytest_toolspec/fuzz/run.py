@@ -8,6 +8,7 @@ from typing import Literal
 
 from pytest_toolspec.findings import Finding
 from pytest_toolspec.fuzz.bench import Bench, Exchange
+from pytest_toolspec.fuzz.contract import key_of, location_of, name_of
 from pytest_toolspec.fuzz.drawing import sample_of
 from pytest_toolspec.fuzz.drawing.drawer import NoValue
 from pytest_toolspec.fuzz.examples import sendable
@@ -22,9 +23,9 @@ from pytest_toolspec.fuzz.subject import Subject
 from pytest_toolspec.fuzz.trials import Trial
 from pytest_toolspec.fuzz.validity import TooIntricate
 from pytest_toolspec.fuzz.verdict import faults
-from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
+from pytest_toolspec.spec.model import HTTP_TOKEN, TEMPLATE_VARIABLE
 from pytest_toolspec.toolset import Toolset
-from pytest_toolspec.values import JsonObject, path_text
+from pytest_toolspec.values import JsonObject, brief, path_text
 
 _JOINED_VARIABLES = 3
 
@@ -55,11 +56,8 @@ def fuzz(
 ) -> Fuzzed:
     """The seed and the operation alone decide what is drawn."""
     operation, stream = subject.operation, f"{seed} {subject.operation.label!a}"
-    filled = {p.name for p in operation.parameters} | {c.name for c in chain(*operation.security)}
-    if unfilled := [
-        name for name in TEMPLATE_VARIABLE.findall(operation.route) if name not in filled
-    ]:
-        return Fuzzed(outcome="uncallable", reason=f"nothing fills {{{unfilled[0]}}} in its path")
+    if reason := next(_impossibilities(subject), None):
+        return Fuzzed(outcome="uncallable", reason=reason)
     if operation.route.count("}{") > _JOINED_VARIABLES:
         return Fuzzed(outcome="skipped", reason="the variables of its path cannot be told apart")
     try:
@@ -83,6 +81,19 @@ def fuzz(
             outcome="skipped", reason=reason or "no examples are asked for", findings=warnings
         )
     return _judged(bench, exchanges(bench, calls, habits, stream), len(calls), warnings)
+
+
+def _impossibilities(subject: Subject) -> Iterator[str]:
+    """Why no request can be built, whatever the arguments."""
+    operation = subject.operation
+    filled = {p.name for p in operation.parameters} | {c.name for c in chain(*operation.security)}
+    for name in TEMPLATE_VARIABLE.findall(operation.route):
+        if name not in filled:
+            yield f"nothing fills {{{name}}} in its path"
+    credentials = chain(subject.credential_parameters, *operation.security)
+    for key in chain(subject.supplied, map(key_of, credentials)):
+        if location_of(key) == "header" and not HTTP_TOKEN.fullmatch(name_of(key)):
+            yield f"HTTP allows no header called {brief(name_of(key))}"
 
 
 def exchanges(

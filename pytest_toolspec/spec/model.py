@@ -11,6 +11,8 @@ from pytest_toolspec.values import Json
 BodyKind: TypeAlias = Literal["json", "form", "multipart", "text", "binary"]
 
 TEMPLATE_VARIABLE = re.compile(r"\{([^{}]+)\}")
+HTTP_TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+"""What RFC 9110 allows as a method, or as the name of a header."""
 
 
 @dataclass(frozen=True, kw_only=True)

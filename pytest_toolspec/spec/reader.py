@@ -52,6 +52,9 @@ class Spec:
     def line(self, at: Location) -> int | None:
         return self.references.line(at)
 
+    def scheme_location(self, key: str) -> Location:
+        return self.references.follow(self._syntax.schemes() / key).at
+
     def translate(self, node: Node) -> Schema:
         """Any Schema Object as JSON Schema 2020-12, with references into `defs`."""
         return self._translator.translate(node)

@@ -106,3 +106,35 @@ def test_no_usable_server_warns_once_per_spec(servers):
 
     assert severities("callable", spec) == ["warning"]
     assert severities("callable", spec, server="https://api.example.test") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "security", "expected"),
+    [
+        ("API Key", [{"key": []}], ["error"]),
+        ("API Key", [{"key": []}, {"basic": []}], ["warning"]),
+        ("API Key", [{"basic": []}], []),
+        ("API-Key", [{"key": []}], []),
+    ],
+)
+def test_the_header_of_a_scheme_must_have_a_name_that_http_allows(name, security, expected):
+    schemes = {
+        "key": {"type": "apiKey", "in": "header", "name": name},
+        "basic": {"type": "http", "scheme": "basic"},
+    }
+    spec = one_operation(security=security) | {"components": {"securitySchemes": schemes}}
+
+    findings = found("callable", spec)
+
+    assert [finding.severity for finding in findings] == expected
+    assert all(finding.pointer == "/components/securitySchemes/key" for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("required", "exposed", "expected"),
+    [(True, ["*"], ["error"]), (False, ["*"], ["warning"]), (False, [], [])],
+)
+def test_so_must_a_header_parameter_that_can_be_sent(required, exposed, expected):
+    spec = one_operation(parameter("Trace:", "string", "header", required=required))
+
+    assert severities("callable", spec, expose_headers=exposed) == expected

@@ -279,6 +279,7 @@ def test_a_value_that_cannot_survive_its_style_is_a_warning(declared, warns):
     assert [(finding.severity, finding.cause) for finding in findings] == expected
 
 
+SPACED_KEY = {"type": "apiKey", "in": "header", "name": "API Key"}
 PASSWORD = {"type": "string", "pattern": r"^(?=.*§)(?=.*¶).{8}$"}
 
 
@@ -286,6 +287,17 @@ PASSWORD = {"type": "string", "pattern": r"^(?=.*§)(?=.*¶).{8}$"}
     ("described", "outcome", "reason"),
     [
         (one_operation(path="/{id}"), "uncallable", "nothing fills {id} in its path"),
+        (
+            one_operation(parameter("A B", "string", "header", required=True)),
+            "uncallable",
+            "HTTP allows no",
+        ),
+        (
+            one_operation(security=[{"key": []}])
+            | {"components": {"securitySchemes": {"key": SPACED_KEY}}},
+            "uncallable",
+            'HTTP allows no header called "API Key"',
+        ),
         (
             one_operation(body=record(["n"], n={"type": "integer", "minimum": 2, "maximum": 1})),
             "uncallable",
@@ -409,3 +421,9 @@ def test_a_few_tools_of_each_public_spec_are_fuzzed_with_no_failure(path, operat
 
     for tool in list(tools)[:: operations // 2 + 1]:
         assert_clean(fuzz_tool(tools, tool.name))
+
+
+def test_an_optional_header_that_http_does_not_allow_is_left_out():
+    described = one_operation(parameter("A B", "string", "header"), parameter("q"))
+
+    assert_clean(fuzzed(described, expose_headers=["*"]))

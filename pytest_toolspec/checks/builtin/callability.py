@@ -6,7 +6,7 @@ from pytest_toolspec.checks.model import Audit, Flaw, tool_check
 from pytest_toolspec.checks.places import argument_location, cause_at, some_names
 from pytest_toolspec.checks.satisfiability import Satisfiability
 from pytest_toolspec.spec.locations import Location
-from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
+from pytest_toolspec.spec.model import HTTP_TOKEN, TEMPLATE_VARIABLE
 from pytest_toolspec.spec.sources import is_url, url_label
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.values import path_text
@@ -48,18 +48,48 @@ def _hidden_headers(audit: Audit) -> Iterator[Flaw]:
         )
 
 
-def _takes_values(tool: Tool, audit: Audit) -> bool:
-    return bool(tool.parameters.get("properties")) or "{" in tool.route
+def _may_fail(tool: Tool, audit: Audit) -> bool:
+    takes_values = bool(tool.parameters.get("properties")) or "{" in tool.route
+    return takes_values or any(_bad_header_names(tool, audit))
 
 
-@tool_check(applies=_takes_values, on_spec=_left_to_the_caller)
+def _bad_header_names(tool: Tool, audit: Audit) -> Iterator[Flaw]:
+    def flaw(name: str, at: Location | None, is_needed: bool) -> Flaw:
+        message = f"HTTP allows no header called {name!r}"
+        return Flaw(
+            message,
+            fix="Write the name as it is sent: ASCII, with no space, colon or bracket.",
+            at=at,
+            cause=message,
+            subject=f"header {name}",
+            severity="error" if is_needed else "warning",
+        )
+
+    for argument in tool.arguments:
+        is_sent = argument.required or argument.supplier != "caller"
+        if (
+            argument.location == "header"
+            and is_sent
+            and not HTTP_TOKEN.fullmatch(argument.wire_name)
+        ):
+            at = argument_location(tool, argument.name)
+            yield flaw(argument.wire_name, at, argument.required)
+    for each in dict.fromkeys(tool.all_credentials):
+        if each.location == "header" and not HTTP_TOKEN.fullmatch(each.name):
+            ways = [each in way for way in tool.security]
+            at = audit.spec.scheme_location(each.key) if audit.spec and any(ways) else None
+            yield flaw(each.name, at, any(ways) and all(ways))
+
+
+@tool_check(applies=_may_fail, on_spec=_left_to_the_caller)
 def callable_(tool: Tool, audit: Audit) -> Iterator[Flaw]:
     """No call of a tool can succeed.
 
     - Error: no parameter fills a variable of the path; nothing satisfies the schema of a required
       argument, as when its bounds cross, its `enum` is of another type, its `allOf` contradicts
-      itself, or it must contain itself.
-    - Warning: nothing satisfies the schema of an optional argument.
+      itself, or it must contain itself; a required header, or that of the only security scheme,
+      has a name that HTTP does not allow.
+    - Warning: the same for an optional argument, or for one of several security schemes.
     - Warning, once per spec: a required header is hidden from the model and has no value; there is
       no absolute server URL. The code that makes the calls must then supply them.
 
@@ -94,6 +124,7 @@ def callable_(tool: Tool, audit: Audit) -> Iterator[Flaw]:
                 cause="a path variable has no parameter",
                 subject=f"path {variable}",
             )
+    yield from _bad_header_names(tool, audit)
     required = set(tool.parameters.get("required", ()))
     for name, schema in tool.parameters.get("properties", {}).items():
         if obstacle := audit.once(_satisfiability)[id(tool.defs)].obstacle(schema):
