@@ -229,9 +229,14 @@ class Caster:
 
     def _choose(self, value: Json, schema: JsonObject) -> Outcome:
         branches = [self._table.target(branch) for branch in branches_of(schema)]
-        tried = [(branch, self.cast(value, branch)) for branch in branches]
-        if not (fitting := [pair for pair in tried if not pair[1].faults]):
-            return self._nearest_miss(value, schema, tried)
+        tried = {
+            id(branch): (branch, self.cast(value, branch))
+            for branch in branches
+            if not self._has_another_tag(value, branch)
+        }
+        if not (fitting := [pair for pair in tried.values() if not pair[1].faults]):
+            missed = [tried.get(id(each)) or (each, self.cast(value, each)) for each in branches]
+            return self._nearest_miss(value, schema, missed)
         best = min(_distance(*pair) for pair in fitting)
         closest = [pair for pair in fitting if _distance(*pair) == best]
         chosen = closest[0][1]
@@ -242,6 +247,18 @@ class Caster:
         if "oneOf" in schema and isinstance(chosen.value, dict) and (clash := _clash(rivals)):
             return Outcome(value, [Note((), f"give the fields of only one alternative: {clash}")])
         return chosen
+
+    def _has_another_tag(self, value: Json, branch: JsonObject) -> bool:
+        """Whether a branch cannot fit, whatever is repaired. It saves trying hundreds in full."""
+        declared = branch.get("properties", {})
+        for name, item in value.items() if declared and isinstance(value, dict) else ():
+            if isinstance(item, str) and name in declared and item not in _PLACEHOLDERS:
+                tag = self._table.target(declared[name])
+                listed = _listed(tag)
+                is_tag = len(listed) == 1 and isinstance(listed[0], str) and "format" not in tag
+                if is_tag and listed[0].strip().casefold() != item.strip().casefold():
+                    return True
+        return False
 
     def _nearest_miss(
         self, value: Json, schema: JsonObject, tried: list[tuple[JsonObject, Outcome]]

@@ -220,7 +220,8 @@ class Shape:
 
     @cached_property
     def schema(self) -> JsonObject:
-        return {"allOf": list(self.parts)} if self.parts else {}
+        # The chosen branch first: if it fails, the whole union need not be tried.
+        return {"allOf": list(reversed(self.parts))} if self.parts else {}
 
     @property
     def defs(self) -> Defs:

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import TypeAlias
 
 from pytest_toolspec.schemas import (
+    HOLDERS,
     Defs,
     Validator,
     map_children,
@@ -57,13 +58,13 @@ class Validators:
         return known[key]
 
     def _compile(self, schema: JsonObject) -> Validator:
-        """All of it, or of a vast one what it says of the value itself."""
+        """All of it, or of a vast one what it says of the value itself and of its plain members."""
         if _INSEPARABLE.isdisjoint(schema) and self._is_vast(schema):
             self._vast.add(id(schema))
             # The names of members stay, since they decide which ones are additional.
             named = {key: schema[key] for key in _FOR_MEMBERS if key in schema}
             schema = {key: value for key, value in schema.items() if key not in _IN_PLACE}
-            schema |= map_children(named, lambda _: True)
+            schema |= map_children(named, lambda child: child if _is_plain(child) else True)
         return validator(schema, self._defs, formats=True)
 
     def _is_vast(self, schema: JsonObject) -> bool:
@@ -75,7 +76,8 @@ class Validators:
     def _steps(self, schema: JsonObject, value: Json, known: _Verdicts) -> Iterator[bool]:
         if isinstance(value, dict | list) and not schema.keys().isdisjoint(_FOR_MEMBERS):
             for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from (self._accepts(each, item, known) for each in for_member(schema, key))
+                deeper = (each for each in for_member(schema, key) if not _is_plain(each))
+                yield from (self._accepts(each, item, known) for each in deeper)
         if "$ref" in schema:
             yield self._accepts(self._defs[ref_name(schema)], value, known)
         yield from (self._accepts(part, value, known) for part in schema.get("allOf", ()))
@@ -83,6 +85,10 @@ class Validators:
             yield any(self._accepts(branch, value, known) for branch in schema["anyOf"])
         if "oneOf" in schema:
             yield sum(self._accepts(branch, value, known) for branch in schema["oneOf"]) == 1
+
+
+def _is_plain(schema: JsonObject | bool) -> bool:
+    return isinstance(schema, bool) or ("$ref" not in schema and HOLDERS.isdisjoint(schema))
 
 
 def for_member(schema: JsonObject, key: str | int) -> list[JsonObject | bool]:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from pytest_toolspec import CallRefused, load
+from pytest_toolspec.calls.caster import Caster
 from tests.support import one_operation, parameter, record, ref
 
 
@@ -235,3 +236,16 @@ def test_a_tag_that_fits_no_branch_is_told_the_tags_of_all():
     pets = {"oneOf": [record(kind={"enum": [kind]}) for kind in ("cat", "dog")]}
     with pytest.raises(CallRefused, match='kind: expected one of "cat", "dog", got "cow"'):
         load(one_operation(body=pets)).request("act", {"body": {"kind": "cow"}})
+
+
+@pytest.mark.parametrize("tag", ["7", " 7", 7])
+def test_only_the_branch_with_the_tag_is_tried_in_full(tag, monkeypatch):
+    branches = [record(["kind"], kind={"const": str(n)}, age="integer") for n in range(200)]
+    tools = load(one_operation(body={"oneOf": branches}))
+    cast, values = Caster.cast, []
+    monkeypatch.setattr(Caster, "cast", lambda *given: values.append(given[1]) or cast(*given))
+
+    request = tools.request("act", {"body": {"kind": tag, "age": "3"}})
+
+    assert request.content == b'{"kind":"7","age":3}'
+    assert values.count("3") == (1 if isinstance(tag, str) else 200)
