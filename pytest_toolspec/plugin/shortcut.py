@@ -17,6 +17,7 @@ _HOOKS = (
     # A team's own check may print or log, which only the whole protocol captures.
     "pytest_toolspec_checks",
 )
+_ANNOUNCEMENTS = ("pytest_runtest_logstart", "pytest_runtest_logfinish")
 # xdist's worker runs as __channelexec__. Hypothesis looks only at its own tests.
 _INDIFFERENT = ("_pytest", "pytest_toolspec", "__channelexec__", "_hypothesis_pytestplugin")
 _WATCHING_OPTIONS = ("usepdb", "setuponly", "setupshow")
@@ -36,12 +37,14 @@ class Shortcut:
             self._set_up = staying.intersection(item.listchain())
             return None
         hook = self._config.hook
-        hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        if self._announces:
+            hook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
         _report(item, "call", item.runtest)
         if self._config.getoption("xmlpath", None):
             # JUnit takes an item's properties from this report.
             _report(item, "teardown", item.teardown)
-        hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        if self._announces:
+            hook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
     @cached_property
@@ -49,7 +52,16 @@ class Shortcut:
         """Asked after collection, when every conftest.py has been loaded."""
         if any(self._config.getoption(name, False) for name in _WATCHING_OPTIONS):
             return False
-        hooks = (getattr(self._config.hook, name) for name in _HOOKS)
+        return self._are_indifferent(_HOOKS)
+
+    @cached_property
+    def _announces(self) -> bool:
+        """From an xdist worker, an item's start and finish are two of its three messages."""
+        is_quiet_worker = hasattr(self._config, "workerinput") and self._config.get_verbosity() <= 0
+        return not (is_quiet_worker and self._are_indifferent(_ANNOUNCEMENTS))
+
+    def _are_indifferent(self, names: tuple[str, ...]) -> bool:
+        hooks = (getattr(self._config.hook, name) for name in names)
         modules = {each.function.__module__ for hook in hooks for each in hook.get_hookimpls()}
         return all(str(module).partition(".")[0] in _INDIFFERENT for module in modules)
 

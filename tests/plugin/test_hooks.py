@@ -108,3 +108,14 @@ def test_the_garbage_collector_is_left_as_it_was(project):
     project.run(*RUN)
 
     assert (gc.get_threshold(), gc.get_freeze_count(), gc.isenabled()) == (before, 0, True)
+
+
+def test_a_plugin_that_listens_hears_each_item_start_in_a_worker(project):
+    project.write(
+        "conftest.py", "def pytest_runtest_logstart(nodeid):\n    print(f'\\nstarted {nodeid}')\n"
+    )
+
+    result = project.run(*RUN, "-n1")
+
+    started = {line for line in result.outlines if line.startswith("started ")}
+    assert len(started) == len(project.items(*RUN))
