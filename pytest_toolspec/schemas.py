@@ -81,6 +81,11 @@ def types_of(schema: JsonObject) -> list[str]:
     return [declared] if isinstance(declared, str) else list(declared)
 
 
+def listed_values(schema: JsonObject) -> list[Json]:
+    """Those of its `const` or `enum`; empty where it has neither."""
+    return [schema["const"]] if "const" in schema else schema.get("enum", [])
+
+
 def branches_of(schema: JsonObject) -> list[JsonObject]:
     """The alternatives of a union; empty for any other schema."""
     return schema.get("oneOf") or schema.get("anyOf") or []

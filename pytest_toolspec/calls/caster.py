@@ -1,15 +1,14 @@
 """Casting one value to a cleaned schema: repair what has one reading, and refuse the rest."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from pytest_toolspec import limits
 from pytest_toolspec.calls.constraints import broken_constraints, broken_format, expected
+from pytest_toolspec.calls.outcome import PLACEHOLDERS, WHOLE_NUMBER, WRAPPED, Note, Outcome
 from pytest_toolspec.calls.scalars import NO_READING, READERS, as_date_time
+from pytest_toolspec.calls.unions import choose
 from pytest_toolspec.model_json import UnreadableJson, parse_json
-from pytest_toolspec.schemas import branches_of, matches, types_of
+from pytest_toolspec.schemas import listed_values, matches, types_of
 from pytest_toolspec.tools.cleaning import is_never, is_union
 from pytest_toolspec.tools.model import READ_ONLY
 from pytest_toolspec.tools.table import SchemaTable
@@ -17,42 +16,10 @@ from pytest_toolspec.values import (
     Json,
     JsonObject,
     brief,
-    copy_json,
     json_type,
     same_json,
     suggestion,
 )
-
-_PLACEHOLDERS = (None, "", "null")
-_WRAPPED = "put the single value in an array"
-_WHOLE_NUMBER = "wrote the whole number without a fraction"
-
-
-class Note(NamedTuple):
-    keys: tuple[str | int, ...]
-    text: str
-
-
-@dataclass(slots=True)
-class Outcome:
-    value: Json
-    faults: list[Note] = field(default_factory=list)
-    repairs: list[Note] = field(default_factory=list)
-    mistyped: bool = False
-    """The value is not even of the right kind."""
-
-    def absorb(self, key: str | int, inner: "Outcome") -> Json:
-        if inner.faults or inner.repairs:
-            self.faults += [Note((key, *keys), text) for keys, text in inner.faults]
-            self.repairs += [Note((key, *keys), text) for keys, text in inner.repairs]
-        return inner.value
-
-    def refuse(self, expectation: str, given: Json) -> None:
-        self.faults.append(Note((), f"expected {expectation}, got {brief(given)}"))
-
-    def repair(self, value: Json, text: str) -> None:
-        self.value = value
-        self.repairs.append(Note((), text))
 
 
 class Caster:
@@ -109,7 +76,7 @@ class Caster:
             return True
         is_whole = isinstance(given, float) and READERS["integer"](given) is not NO_READING
         if is_whole and "integer" in types:
-            outcome.repair(READERS["integer"](given), _WHOLE_NUMBER)
+            outcome.repair(READERS["integer"](given), WHOLE_NUMBER)
             return True
         readings = [READERS[name](given) for name in types if name in READERS]
         if readings := [reading for reading in readings if reading is not NO_READING]:
@@ -121,7 +88,7 @@ class Caster:
 
     def _convert_to_container(self, outcome: Outcome, types: list[str], schema: JsonObject) -> bool:
         given = outcome.value
-        if given in _PLACEHOLDERS or not {"array", "object"} & set(types):
+        if given in PLACEHOLDERS or not {"array", "object"} & set(types):
             return False
         if isinstance(given, str) and given.lstrip().startswith(("[", "{", "```")):
             try:
@@ -145,7 +112,7 @@ class Caster:
         # One level only: a scalar for an array of arrays has several readings.
         if "array" in types_of(self._table.target(schema.get("items", {}))):
             return False
-        outcome.repair([given], _WRAPPED)
+        outcome.repair([given], WRAPPED)
         return True
 
     def _cast_array(self, outcome: Outcome, schema: JsonObject) -> None:
@@ -185,9 +152,7 @@ class Caster:
     @staticmethod
     def _is_placeholder(given: Json, outcome: Outcome) -> bool:
         """Null, "null" or "" where the schema has no use for it."""
-        return (
-            bool(outcome.faults) and not isinstance(given, dict | list) and given in _PLACEHOLDERS
-        )
+        return bool(outcome.faults) and not isinstance(given, dict | list) and given in PLACEHOLDERS
 
     def _cast_format(self, outcome: Outcome, schema: JsonObject) -> None:
         text = outcome.value
@@ -204,7 +169,7 @@ class Caster:
         if isinstance(value, str):
             if value in (near := self._spellings(schema).get(value.casefold(), [])):
                 return
-        elif any(same_json(value, each) for each in _listed(schema)):
+        elif any(same_json(value, each) for each in listed_values(schema)):
             return
         else:
             near = []
@@ -217,76 +182,22 @@ class Caster:
     def _spellings(self, schema: JsonObject) -> dict[str, list[Json]]:
         if id(schema) not in self._folded:
             self._folded[id(schema)] = folded = defaultdict(list)
-            for each in _listed(schema):
+            for each in listed_values(schema):
                 if isinstance(each, str):
                     folded[each.casefold()].append(each)
         return self._folded[id(schema)]
 
     def _cast_union(self, value: Json, schema: JsonObject) -> Outcome:
         if (key := (id(value), id(schema))) not in self._outcomes:
-            self._outcomes[key] = value, self._choose(value, schema)
+            self._outcomes[key] = value, choose(value, schema, self._table, self.cast)
         return self._outcomes[key][1]
-
-    def _choose(self, value: Json, schema: JsonObject) -> Outcome:
-        branches = [self._table.target(branch) for branch in branches_of(schema)]
-        tried = {
-            id(branch): (branch, self.cast(value, branch))
-            for branch in branches
-            if not self._has_another_tag(value, branch)
-        }
-        if not (fitting := [pair for pair in tried.values() if not pair[1].faults]):
-            missed = [tried.get(id(each)) or (each, self.cast(value, each)) for each in branches]
-            return self._nearest_miss(value, schema, missed)
-        best = min(_distance(*pair) for pair in fitting)
-        closest = [pair for pair in fitting if _distance(*pair) == best]
-        chosen = closest[0][1]
-        if not all(same_json(outcome.value, chosen.value) for _, outcome in closest):
-            problem = f"{brief(value)} can be read in several ways; give"
-            return Outcome(value, [Note((), f"{problem} {expected(schema, self._table)}, exactly")])
-        rivals = (branch for branch, outcome in fitting if same_json(outcome.value, chosen.value))
-        if "oneOf" in schema and isinstance(chosen.value, dict) and (clash := _clash(rivals)):
-            return Outcome(value, [Note((), f"give the fields of only one alternative: {clash}")])
-        return chosen
-
-    def _has_another_tag(self, value: Json, branch: JsonObject) -> bool:
-        """Whether a branch cannot fit, whatever is repaired. It saves trying hundreds in full."""
-        declared = branch.get("properties", {})
-        for name, item in value.items() if declared and isinstance(value, dict) else ():
-            if isinstance(item, str) and name in declared and item not in _PLACEHOLDERS:
-                tag = self._table.target(declared[name])
-                listed = _listed(tag)
-                is_tag = len(listed) == 1 and isinstance(listed[0], str) and "format" not in tag
-                if is_tag and listed[0].strip().casefold() != item.strip().casefold():
-                    return True
-        return False
-
-    def _nearest_miss(
-        self, value: Json, schema: JsonObject, tried: list[tuple[JsonObject, Outcome]]
-    ) -> Outcome:
-        near = [(branch, outcome) for branch, outcome in tried if not outcome.mistyped]
-        if not near:
-            outcome = Outcome(copy_json(value), mistyped=True)
-            outcome.refuse(expected(schema, self._table), value)
-            return outcome
-        tags = [_wrong_tags(*pair, self._table) for pair in near]
-        if name := next((name for name in tags[0] if all(name in each for each in tags)), None):
-            choices = {"anyOf": [branch["properties"][name] for branch, _ in near]}
-            given = brief(near[0][1].value[name])
-            problem = f"expected {expected(choices, self._table)}, got {given}"
-            return Outcome(value, [Note((name,), problem)])
-        meant = [pair for pair, wrong_tags in zip(near, tags, strict=True) if not wrong_tags]
-        return min(meant or near, key=lambda pair: _miss(*pair))[1]
-
-
-def _listed(schema: JsonObject) -> list[Json]:
-    return [schema["const"]] if "const" in schema else schema.get("enum", [])
 
 
 def _retyped(given: Json, schema: JsonObject) -> list[Json]:
     """What `given` spells in an enum of several types, as `"1"` does in `["auto", 1]`."""
     names = (name for name in types_of(schema) or READERS if name in READERS)
     readings = [reading for name in names if (reading := READERS[name](given)) is not NO_READING]
-    return [each for each in _listed(schema) if any(same_json(each, r) for r in readings)]
+    return [each for each in listed_values(schema) if any(same_json(each, r) for r in readings)]
 
 
 def _undeclared(name: str, schema: JsonObject) -> Json:
@@ -294,41 +205,3 @@ def _undeclared(name: str, schema: JsonObject) -> Json:
         return {}
     others = schema.get("additionalProperties", True)
     return {} if others is True else others
-
-
-def _unknown_keys(branch: JsonObject, value: Json) -> int:
-    declared = branch.get("properties")
-    return len(value.keys() - declared.keys()) if declared and isinstance(value, dict) else 0
-
-
-def _distance(branch: JsonObject, outcome: Outcome) -> tuple[bool, bool, int, int]:
-    """A valid value is nearest of all, and a wrapped one is a last resort."""
-    texts = [note.text for note in outcome.repairs]
-    changed = any(text != _WHOLE_NUMBER for text in texts)
-    return changed, _WRAPPED in texts, _unknown_keys(branch, outcome.value) * changed, len(texts)
-
-
-def _wrong_tags(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> list[str]:
-    """A branch whose tag is wrong was not the one meant."""
-    declared = branch.get("properties", {})
-    given = outcome.value if isinstance(outcome.value, dict) else {}
-    faulty = (keys[0] for keys, _ in outcome.faults if len(keys) == 1 and keys[0] in given)
-    tags = {str(name): table.target(declared.get(name, {})) for name in faulty}
-    return [name for name, tag in tags.items() if "const" in tag or len(tag.get("enum", ())) == 1]
-
-
-def _miss(branch: JsonObject, outcome: Outcome) -> tuple[int, int]:
-    unknown = sum(text.startswith("is unknown") for keys, text in outcome.faults if len(keys) == 1)
-    return unknown + _unknown_keys(branch, outcome.value), len(outcome.faults)
-
-
-def _clash(branches: Iterable[JsonObject]) -> str:
-    """Branches that merely overlap are common and harmless. These each require their own."""
-    needs = [set(branch.get("required", ())) for branch in branches]
-    for first in needs:
-        for second in needs:
-            if first - second and second - first:
-                return (
-                    f"{', '.join(sorted(first - second))}, or {', '.join(sorted(second - first))}"
-                )
-    return ""

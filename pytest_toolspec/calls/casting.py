@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pytest_toolspec.calls.caster import Caster, Outcome
+from pytest_toolspec.calls.caster import Caster
+from pytest_toolspec.calls.outcome import Outcome
 from pytest_toolspec.calls.request import wire_faults
 from pytest_toolspec.errors import CallRefused, Fault
 from pytest_toolspec.model_json import UnreadableJson, checked_json, parse_json

@@ -4,7 +4,14 @@ import json
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pytest_toolspec.schemas import ENFORCED_FORMATS, Validator, branches_of, types_of, validator
+from pytest_toolspec.schemas import (
+    ENFORCED_FORMATS,
+    Validator,
+    branches_of,
+    listed_values,
+    types_of,
+    validator,
+)
 from pytest_toolspec.spec.keywords import ANNOTATIONS
 from pytest_toolspec.tools.cleaning import is_never, is_union
 from pytest_toolspec.tools.model import READ_ONLY
@@ -109,7 +116,7 @@ def expected(schema: JsonObject, table: SchemaTable) -> str:
         if is_union(node):
             pending += reversed(branches_of(node))
         elif "const" in node or "enum" in node:
-            values += [node["const"]] if "const" in node else node["enum"]
+            values += listed_values(node)
         else:
             nouns += [_NOUNS[name] for name in types_of(node)] or ["a value"]
     if values:

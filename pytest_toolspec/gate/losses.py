@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pytest_toolspec.gate.acceptance import CONDITIONS, NOTHING, Acceptance, member
-from pytest_toolspec.gate.scalars import listed_values
-from pytest_toolspec.schemas import types_of
+from pytest_toolspec.schemas import listed_values, types_of
 from pytest_toolspec.spec.keywords import ANNOTATIONS
 from pytest_toolspec.spec.locations import Location, origin
 from pytest_toolspec.spec.reader import Spec

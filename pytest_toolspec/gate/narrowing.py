@@ -21,9 +21,9 @@ from pytest_toolspec.gate.acceptance import (
 from pytest_toolspec.gate.losses import Loss, losses, lost_alternative
 from pytest_toolspec.gate.probes import Prober
 from pytest_toolspec.gate.sameness import Sameness, Value
-from pytest_toolspec.gate.scalars import listed_values
 from pytest_toolspec.gate.specimens import Specimens, kinds_of
 from pytest_toolspec.gate.successors import successions
+from pytest_toolspec.schemas import listed_values
 from pytest_toolspec.tools.cleaning import is_union
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject, same_json

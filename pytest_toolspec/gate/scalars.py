@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, pairwise
 
 from pytest_toolspec import limits
+from pytest_toolspec.schemas import listed_values
 from pytest_toolspec.values import Json, JsonObject
 
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -24,10 +25,6 @@ _FORMATTED = {
     "uuid": ("00000000-0000-4000-8000-{:012}", "ABCDEFAB-CDEF-1ABC-9DEF-{:012}"),
     "byte": ("YWJ{}",),
 }
-
-
-def listed_values(schema: JsonObject) -> list[Json]:
-    return [schema["const"]] if "const" in schema else list(schema.get("enum", ()))
 
 
 def plain_numbers(schema: JsonObject) -> Iterator[float]:

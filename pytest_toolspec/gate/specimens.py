@@ -5,8 +5,8 @@ from itertools import chain, count, islice
 
 from pytest_toolspec import limits
 from pytest_toolspec.gate.acceptance import NOTHING, Acceptance, member
-from pytest_toolspec.gate.scalars import listed_values, plain_numbers, plain_strings
-from pytest_toolspec.schemas import types_of
+from pytest_toolspec.gate.scalars import plain_numbers, plain_strings
+from pytest_toolspec.schemas import listed_values, types_of
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import Json, JsonObject, compact
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from pytest_toolspec.gate.acceptance import Acceptance
 from pytest_toolspec.gate.sameness import Sameness
-from pytest_toolspec.gate.scalars import listed_values
 from pytest_toolspec.gate.specimens import kinds_of
+from pytest_toolspec.schemas import listed_values
 from pytest_toolspec.spec.locations import origin
 from pytest_toolspec.tools.table import SchemaTable
 from pytest_toolspec.values import JsonObject, compact

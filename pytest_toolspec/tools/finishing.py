@@ -1,6 +1,6 @@
 """The last touches to a cleaned schema: a type made explicit, and only notes that help."""
 
-from pytest_toolspec.schemas import HOLDERS, types_of, validator
+from pytest_toolspec.schemas import HOLDERS, listed_values, types_of, validator
 from pytest_toolspec.spec.keywords import ANNOTATIONS
 from pytest_toolspec.spec.locations import Location, Schema, located
 from pytest_toolspec.values import Json, JsonObject, compact, json_type
@@ -44,7 +44,7 @@ def _illustrates(value: Json, schema: JsonObject) -> bool:
 def _implied_type(schema: JsonObject) -> str | list[str] | None:
     """The type that a schema with none plainly means."""
     if "const" in schema or "enum" in schema:
-        values = [schema["const"]] if "const" in schema else schema["enum"]
+        values = listed_values(schema)
         types = list(dict.fromkeys(map(json_type, values)))
         types = [name for name in types if name != "integer" or "number" not in types]
         return types[0] if len(types) == 1 else types

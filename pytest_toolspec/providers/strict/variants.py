@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pytest_toolspec.schemas import branches_of, ref_name, types_of
+from pytest_toolspec.schemas import branches_of, listed_values, ref_name, types_of
 from pytest_toolspec.spec.locations import located, origin
 from pytest_toolspec.tools.bundling import Layout, free_form
 from pytest_toolspec.tools.cleaning import is_never, is_union
@@ -71,7 +71,7 @@ def allowed_values(schema: JsonObject, kind: str) -> list[Json] | None:
     """The enum's values of one type, or None where the schema lists none."""
     if "const" not in schema and "enum" not in schema:
         return None
-    values = [schema["const"]] if "const" in schema else schema["enum"]
+    values = listed_values(schema)
     if kind == "integer":
         numbers = (value for value in values if type(value) in (int, float))
         return [int(number) for number in numbers if number == int(number)]

@@ -1,0 +1,103 @@
+"""Choosing the branch of a union that a value was meant for."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from pytest_toolspec.calls.constraints import expected
+from pytest_toolspec.calls.outcome import PLACEHOLDERS, WHOLE_NUMBER, WRAPPED, Note, Outcome
+from pytest_toolspec.schemas import branches_of, listed_values
+from pytest_toolspec.tools.table import SchemaTable
+from pytest_toolspec.values import Json, JsonObject, brief, copy_json, same_json
+
+Cast: TypeAlias = Callable[[Json, JsonObject], Outcome]
+
+
+def choose(value: Json, schema: JsonObject, table: SchemaTable, cast: Cast) -> Outcome:
+    branches = [table.target(branch) for branch in branches_of(schema)]
+    tried = {
+        id(branch): (branch, cast(value, branch))
+        for branch in branches
+        if not _has_another_tag(value, branch, table)
+    }
+    if not (fitting := [pair for pair in tried.values() if not pair[1].faults]):
+        missed = [tried.get(id(each)) or (each, cast(value, each)) for each in branches]
+        return _nearest_miss(value, schema, missed, table)
+    best = min(_distance(*pair) for pair in fitting)
+    closest = [pair for pair in fitting if _distance(*pair) == best]
+    chosen = closest[0][1]
+    if not all(same_json(outcome.value, chosen.value) for _, outcome in closest):
+        problem = f"{brief(value)} can be read in several ways; give"
+        return Outcome(value, [Note((), f"{problem} {expected(schema, table)}, exactly")])
+    rivals = (branch for branch, outcome in fitting if same_json(outcome.value, chosen.value))
+    if "oneOf" in schema and isinstance(chosen.value, dict) and (clash := _clash(rivals)):
+        return Outcome(value, [Note((), f"give the fields of only one alternative: {clash}")])
+    return chosen
+
+
+def _has_another_tag(value: Json, branch: JsonObject, table: SchemaTable) -> bool:
+    """Whether a branch cannot fit, whatever is repaired. It saves trying hundreds in full."""
+    declared = branch.get("properties", {})
+    for name, item in value.items() if declared and isinstance(value, dict) else ():
+        if isinstance(item, str) and name in declared and item not in PLACEHOLDERS:
+            tag = table.target(declared[name])
+            listed = listed_values(tag)
+            is_tag = len(listed) == 1 and isinstance(listed[0], str) and "format" not in tag
+            if is_tag and listed[0].strip().casefold() != item.strip().casefold():
+                return True
+    return False
+
+
+def _nearest_miss(
+    value: Json, schema: JsonObject, tried: list[tuple[JsonObject, Outcome]], table: SchemaTable
+) -> Outcome:
+    near = [(branch, outcome) for branch, outcome in tried if not outcome.mistyped]
+    if not near:
+        outcome = Outcome(copy_json(value), mistyped=True)
+        outcome.refuse(expected(schema, table), value)
+        return outcome
+    tags = [_wrong_tags(*pair, table) for pair in near]
+    if name := next((name for name in tags[0] if all(name in each for each in tags)), None):
+        choices = {"anyOf": [branch["properties"][name] for branch, _ in near]}
+        given = brief(near[0][1].value[name])
+        problem = f"expected {expected(choices, table)}, got {given}"
+        return Outcome(value, [Note((name,), problem)])
+    meant = [pair for pair, wrong_tags in zip(near, tags, strict=True) if not wrong_tags]
+    return min(meant or near, key=lambda pair: _miss(*pair))[1]
+
+
+def _unknown_keys(branch: JsonObject, value: Json) -> int:
+    declared = branch.get("properties")
+    return len(value.keys() - declared.keys()) if declared and isinstance(value, dict) else 0
+
+
+def _distance(branch: JsonObject, outcome: Outcome) -> tuple[bool, bool, int, int]:
+    """A valid value is nearest of all, and a wrapped one is a last resort."""
+    texts = [note.text for note in outcome.repairs]
+    changed = any(text != WHOLE_NUMBER for text in texts)
+    return changed, WRAPPED in texts, _unknown_keys(branch, outcome.value) * changed, len(texts)
+
+
+def _wrong_tags(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> list[str]:
+    """A branch whose tag is wrong was not the one meant."""
+    declared = branch.get("properties", {})
+    given = outcome.value if isinstance(outcome.value, dict) else {}
+    faulty = (keys[0] for keys, _ in outcome.faults if len(keys) == 1 and keys[0] in given)
+    tags = {str(name): table.target(declared.get(name, {})) for name in faulty}
+    return [name for name, tag in tags.items() if "const" in tag or len(tag.get("enum", ())) == 1]
+
+
+def _miss(branch: JsonObject, outcome: Outcome) -> tuple[int, int]:
+    unknown = sum(text.startswith("is unknown") for keys, text in outcome.faults if len(keys) == 1)
+    return unknown + _unknown_keys(branch, outcome.value), len(outcome.faults)
+
+
+def _clash(branches: Iterable[JsonObject]) -> str:
+    """Branches that merely overlap are common and harmless. These each require their own."""
+    needs = [set(branch.get("required", ())) for branch in branches]
+    for first in needs:
+        for second in needs:
+            if first - second and second - first:
+                return (
+                    f"{', '.join(sorted(first - second))}, or {', '.join(sorted(second - first))}"
+                )
+    return ""
