@@ -40,7 +40,7 @@ def openapi_llm(path: Path) -> list[Any]:
     return [definition["function"] for definition in client.tool_definitions]
 
 
-if __name__ == "__main__":
+def main() -> None:
     converters = {
         "toolspec": toolspec,
         "fastmcp": fastmcp,
@@ -52,3 +52,7 @@ if __name__ == "__main__":
     if "--size" in sys.argv:
         size = sum(len(json.dumps(tool, separators=(",", ":"))) for tool in tools)
         print(f"{size / 1000:,.0f} kB")
+
+
+if __name__ == "__main__":
+    main()
