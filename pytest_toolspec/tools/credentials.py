@@ -70,6 +70,9 @@ def classify(name: str, schema: JsonObject, description: str = "") -> Certainty 
     opening = re.sub(r"<[^>]*>|\*", "", description[:160])
     if plain:
         return "ambiguous" if _IS_THE_SUBJECT.search(opening) else "credential"
+    if "user" not in folded:
+        # It may only say which user is meant, as a project's key does.
+        opening = re.sub(r"(?i)\buser[ _-]key", "key", opening)
     if _DESCRIBES_DATA.search(opening):
         return "ambiguous" if _DESCRIBES_SECRET.search(opening) else None
     return "credential" if _DESCRIBES_SECRET.search(opening) else "ambiguous"
