@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Iterable
 from typing import Any, TypeAlias
 
@@ -57,6 +58,11 @@ def brief(value: Json, width: int = 80) -> str:
     """A value as one short line of JSON."""
     text = shorten(json.dumps(value, ensure_ascii=False, default=str), width)
     return text.encode(errors="backslashreplace").decode()
+
+
+def folded(name: str) -> str:
+    """What `userId`, `user_id` and `User-ID` have in common."""
+    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -12,14 +12,7 @@ from pytest_toolspec.schemas import listed_values, matches, types_of
 from pytest_toolspec.tools.cleaning import is_never, is_union
 from pytest_toolspec.tools.model import READ_ONLY
 from pytest_toolspec.tools.table import SchemaTable
-from pytest_toolspec.values import (
-    Json,
-    JsonObject,
-    brief,
-    json_type,
-    same_json,
-    suggestion,
-)
+from pytest_toolspec.values import Json, JsonObject, brief, json_type, same_json, suggestion
 
 
 class Caster:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pytest_toolspec.calls.caster import Caster
-from pytest_toolspec.calls.outcome import Outcome
+from pytest_toolspec.calls.outcome import PLACEHOLDERS, Outcome
 from pytest_toolspec.calls.request import wire_faults
 from pytest_toolspec.errors import CallRefused, Fault
 from pytest_toolspec.model_json import UnreadableJson, checked_json, parse_json
@@ -152,7 +152,7 @@ def _put(target: JsonObject, name: str, value: Json, faults: list[Fault]) -> Non
 
 
 def _as_object(body: Json) -> Json:
-    if body in (None, "", "null"):
+    if body in PLACEHOLDERS:
         return {}
     try:
         return parse_json(body).value if isinstance(body, str) else body

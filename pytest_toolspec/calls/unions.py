@@ -83,7 +83,7 @@ def _wrong_tags(branch: JsonObject, outcome: Outcome, table: SchemaTable) -> lis
     given = outcome.value if isinstance(outcome.value, dict) else {}
     faulty = (keys[0] for keys, _ in outcome.faults if len(keys) == 1 and keys[0] in given)
     tags = {str(name): table.target(declared.get(name, {})) for name in faulty}
-    return [name for name, tag in tags.items() if "const" in tag or len(tag.get("enum", ())) == 1]
+    return [name for name, tag in tags.items() if len(listed_values(tag)) == 1]
 
 
 def _miss(branch: JsonObject, outcome: Outcome) -> tuple[int, int]:

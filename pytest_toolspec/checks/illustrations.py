@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -62,9 +61,12 @@ class Illustrations:
         )
 
     def bad_for(self, tool: Tool) -> Iterator[BadValue]:
+        if tool.operation is None:
+            return
+        retyped = tool_settings(self._spec, tool.operation, self._settings).schemas
         reached: list[str] = []
         for name, part in _request_parts(tool):
-            if self._is_retyped(part, tool):
+            if self._is_retyped(part, retyped):
                 continue
             illustrated, references = self._contents(name, part.schema)
             reached += references
@@ -75,22 +77,19 @@ class Illustrations:
         for name in self._to_bad.marked_from(reached):
             yield from self._bad_by_name[name]
 
-    def _is_retyped(self, part: Parameter | Body, tool: Tool) -> bool:
+    def _is_retyped(self, part: Parameter | Body, patterns: Collection[str]) -> bool:
         """Where a setting says that the spec's schema is wrong, it is no measure of an example."""
-        if isinstance(part, Body):
-            names = (
-                n
-                for form in self._fitter.parts(part.schema, branches=True)
-                for n in form.get("properties", ())
-            )
-            places = chain([Place("body", "body")], (Place("field", name) for name in names))
-        elif f"{EXTENSION}schema" in part.extensions:
+        if isinstance(part, Parameter) and f"{EXTENSION}schema" in part.extensions:
             return True
-        else:
-            places = chain([Place(part.location, part.name)])
-        assert tool.operation is not None
-        patterns = tool_settings(self._spec, tool.operation, self._settings).schemas
-        return bool(patterns) and any(place.fits(each) for place in places for each in patterns)
+        return any(place.fits(each) for each in patterns for place in self._places(part))
+
+    def _places(self, part: Parameter | Body) -> Iterator[Place]:
+        if isinstance(part, Parameter):
+            yield Place(part.location, part.name)
+            return
+        yield Place("body", "body")
+        for form in self._fitter.parts(part.schema, branches=True):
+            yield from (Place("field", name) for name in form.get("properties", ()))
 
     @cached_property
     def _bad_by_name(self) -> dict[str, list[BadValue]]:

@@ -8,7 +8,7 @@ from functools import partial
 from pytest_toolspec.converters.conversion import Conversion, ConvertedTool
 from pytest_toolspec.converters.driver import Crash
 from pytest_toolspec.converters.matching import CUT_LENGTH
-from pytest_toolspec.converters.offers import NotGradable, folded
+from pytest_toolspec.converters.offers import NotGradable
 from pytest_toolspec.findings import Finding, Severity
 from pytest_toolspec.fuzz.backend.bodies import declared_body
 from pytest_toolspec.fuzz.habits import Habit
@@ -18,6 +18,7 @@ from pytest_toolspec.spec.locations import Location
 from pytest_toolspec.spec.model import Operation
 from pytest_toolspec.spec.reader import Spec
 from pytest_toolspec.tools.model import Tool
+from pytest_toolspec.values import folded
 
 
 def located(finding: Finding, spec: Spec, at: Location) -> Finding:

@@ -9,7 +9,6 @@ from keyword import iskeyword
 from pytest_toolspec.converters.offers import (
     Keys,
     Offer,
-    folded,
     kinds_of,
     members,
     shape_at,
@@ -19,7 +18,7 @@ from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Need, Place
 from pytest_toolspec.converters.tracing import Tracer
 from pytest_toolspec.errors import SettingsError
 from pytest_toolspec.fuzz.shapes import Shape
-from pytest_toolspec.values import Json, suggestion
+from pytest_toolspec.values import Json, folded, suggestion
 
 _LOCATION = "path|query|header|cookie|body"
 _AFFIXES = (

@@ -7,7 +7,6 @@ from functools import cached_property
 from pytest_toolspec.converters.inference import Placement
 from pytest_toolspec.converters.offers import (
     Keys,
-    folded,
     is_open,
     kinds_of,
     least_call,
@@ -17,7 +16,7 @@ from pytest_toolspec.converters.offers import (
 from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Need, Place
 from pytest_toolspec.converters.spelling import Unsayable, left_out, may_mean_null, respelled
 from pytest_toolspec.fuzz.shapes import Shape
-from pytest_toolspec.values import Json, JsonObject
+from pytest_toolspec.values import Json, JsonObject, folded
 
 
 @dataclass(frozen=True)

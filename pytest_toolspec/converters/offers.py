@@ -1,6 +1,5 @@
 """A tool as a converter defines it, and plain values to try it with."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -13,7 +12,7 @@ from pytest_toolspec.fuzz.shapes import Shape, shape_of
 from pytest_toolspec.fuzz.validity import TooIntricate
 from pytest_toolspec.providers.rules import Definition, rulebook
 from pytest_toolspec.spec.reader import read_spec
-from pytest_toolspec.values import Json, JsonObject
+from pytest_toolspec.values import Json, JsonObject, folded
 
 Keys = tuple[str, ...]
 """An argument's name, after those of the groups that hold it."""
@@ -51,11 +50,6 @@ def _no_file(path: object) -> bytes:
 
 
 @lru_cache(maxsize=4096)
-def folded(name: str) -> str:
-    """What `userId`, `user_id` and `User-ID` have in common."""
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 @lru_cache(maxsize=256)
 def members(shape: Shape) -> Mapping[str, Shape]:
     """The properties of an object, in any of its alternatives."""

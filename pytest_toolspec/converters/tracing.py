@@ -15,7 +15,6 @@ from pytest_toolspec.converters.driver import Crash, Driver
 from pytest_toolspec.converters.offers import (
     Keys,
     Offer,
-    folded,
     least_call,
     members,
     shape_at,
@@ -24,7 +23,7 @@ from pytest_toolspec.converters.offers import (
 from pytest_toolspec.converters.places import BODY, WHOLE_BODY, Place
 from pytest_toolspec.fuzz.shapes import Shape
 from pytest_toolspec.spec.model import TEMPLATE_VARIABLE
-from pytest_toolspec.values import Json, JsonObject, compact
+from pytest_toolspec.values import Json, JsonObject, compact, folded
 
 
 class Tracer:

@@ -10,7 +10,7 @@ from pytest_toolspec.plugin.plan import Plan
 from pytest_toolspec.plugin.scope import Subject
 from pytest_toolspec.reports.model import SpecRecord, ToolRecord
 from pytest_toolspec.toolset import Toolset
-from pytest_toolspec.values import estimate_tokens
+from pytest_toolspec.values import estimate_tokens, folded
 
 _OCCASIONAL = ("example-validity", "strict-nesting")
 """The checks that only some definitions get."""
@@ -34,17 +34,13 @@ def open_tools(subject: Subject, plan: Plan) -> Suite:
 
 def _best_informed(versions: Sequence[ReviewedTool], names: Sequence[set[str]]) -> ReviewedTool:
     """Of a definition's reviews, one for each spec: that of its own spec, else the strictest."""
-    name = _folded(versions[0].name or "")
+    name = folded(versions[0].name or "")
     own = [version for version, known in zip(versions, names, strict=False) if name in known]
     return max(own or versions, key=lambda tool: sum(f.severity == "error" for f in tool.findings))
 
 
 def _folded_names(toolset: Toolset) -> set[str]:
-    return {_folded(name) for tool in toolset for name in (tool.name, tool.operation_id) if name}
-
-
-def _folded(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
+    return {folded(name) for tool in toolset for name in (tool.name, tool.operation_id) if name}
 
 
 def _record(tool: ReviewedTool) -> ToolRecord:

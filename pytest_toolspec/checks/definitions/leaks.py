@@ -12,6 +12,7 @@ from pytest_toolspec.settings import Settings, glob_matches
 from pytest_toolspec.tools.credentials import Certainty, classify
 from pytest_toolspec.tools.model import Tool
 from pytest_toolspec.toolset import Toolset
+from pytest_toolspec.values import folded
 
 _LOCATION = "header|query|cookie"
 _LOCATION_AFFIX = re.compile(rf"^({_LOCATION})[_.]+|_+({_LOCATION})$")
@@ -23,13 +24,9 @@ _error = partial(Remark, "header-leakage", Severity.ERROR)
 _warning = partial(Remark, "header-leakage", Severity.WARNING)
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
 def _spellings(name: str) -> set[str]:
     """Converters mark a parameter's place in its name: `header_token`, `token__query`."""
-    return {_fold(name), _fold(_LOCATION_AFFIX.sub("", name))}
+    return {folded(name), folded(_LOCATION_AFFIX.sub("", name))}
 
 
 class LeakFinder:
@@ -38,18 +35,18 @@ class LeakFinder:
     def __init__(self, settings: Settings, toolset: Toolset | None) -> None:
         self._settings = settings
         self._tools = {
-            _fold(name): tool
+            folded(name): tool
             for tool in toolset or ()
             for name in (tool.operation_id or tool.name, tool.name)
         }
         credentials = [*toolset.spec.schemes.values()] if toolset and toolset.spec else []
         for tool in toolset or ():
             credentials += tool.all_credentials
-        self._credentials = {_fold(name) for each in credentials for name in (each.name, each.key)}
+        self._credentials = {folded(name) for each in credentials for name in (each.name, each.key)}
 
     def tool_for(self, definition: Definition) -> Tool | None:
         """The spec's tool that a definition stands for."""
-        return self._tools.get(_fold(definition.name or ""))
+        return self._tools.get(folded(definition.name or ""))
 
     def leaks(self, definition: Definition) -> Iterator[Remark]:
         yield from self._exposed_credentials(definition)
@@ -77,18 +74,18 @@ class LeakFinder:
         if _named_by(self._settings.credential_parameters, name):
             return "credential"
         tool = self.tool_for(definition)
-        if tool is not None and _fold(name) in _data_names(tool):
+        if tool is not None and folded(name) in _data_names(tool):
             return None
         if not self._credentials.isdisjoint(_spellings(name)):
             return "credential"
         description = site.schema.get("description")
         bare = _LOCATION_AFFIX.sub("", name)
         certainty = classify(bare, site.schema, description if isinstance(description, str) else "")
-        if certainty and bare == name == site.argument and _STORED_SECRET.fullmatch(_fold(name)):
+        if certainty and bare == name == site.argument and _STORED_SECRET.fullmatch(folded(name)):
             # Many converters merge the body into the arguments, so this may be a new user's.
-            if _fold(name).startswith(("x", "api")):
+            if folded(name).startswith(("x", "api")):
                 return certainty
-            return None if _STORES.search(_fold(definition.name or "")) else "ambiguous"
+            return None if _STORES.search(folded(definition.name or "")) else "ambiguous"
         return certainty
 
 
@@ -103,7 +100,7 @@ def _data_names(tool: Tool) -> set[str]:
         if argument.location == "body":
             for each in tool.defs.alternatives(tool.parameters["properties"][argument.name]):
                 names.update(each.get("properties", ()))
-    return set(map(_fold, names))
+    return set(map(folded, names))
 
 
 def _parameters(definition: Definition) -> Iterator[Site]:
@@ -117,7 +114,7 @@ def _parameters(definition: Definition) -> Iterator[Site]:
             if is_argument:
                 yield part
             if part not in seen and (
-                not is_argument or _PARAMETER_GROUP.fullmatch(_fold(str(part.at[-1])))
+                not is_argument or _PARAMETER_GROUP.fullmatch(folded(str(part.at[-1])))
             ):
                 seen.add(part)
                 pending.append(part)
