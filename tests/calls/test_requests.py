@@ -201,3 +201,13 @@ def test_an_empty_credential_counts_as_not_supplied():
     spec["components"] = {"securitySchemes": schemes}
     sent = request(spec, credentials={"Token": "", "Key": "k"})
     assert (sent.url.query, sent.headers.get("authorization")) == (b"key=k", None)
+
+
+@pytest.mark.parametrize(("layout", "missing"), [("nested", "body.name"), ("flat", "name")])
+def test_a_credential_sends_no_optional_body_that_lacks_a_required_field(layout, missing):
+    spec = one_operation(body=record(["name"], name="string", token="string"))
+    spec["paths"]["/things"]["post"]["requestBody"]["required"] = False
+    tools = load(spec, credential_parameters=["token"], body=layout)
+    assert tools.request("act", {}).content == b""
+    with pytest.raises(CallRefused, match=f"- {missing}: is required"):
+        tools.request("act", {}, credentials={"token": "s"})

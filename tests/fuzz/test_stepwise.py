@@ -64,3 +64,12 @@ def test_a_chain_too_long_to_follow_is_compiled():
     defs = chain(lambda ref: {"allOf": [ref]}, 400)
 
     assert [Validators(defs).accepts(defs["S0"], value) for value in (1, "a")] == [True, False]
+
+
+def test_a_property_that_a_part_declares_counts_as_evaluated():
+    defs = chain(lambda ref: {"properties": {"next": ref}})
+    schema = {"allOf": [{"$ref": "#/$defs/S0"}], "unevaluatedProperties": False}
+
+    verdicts = [Validators(defs).accepts(schema, {name: {}}) for name in ("next", "other")]
+
+    assert verdicts == [True, False]

@@ -139,7 +139,9 @@ def test_a_mapping_from_a_yaml_1_1_loader_is_read_and_left_alone():
         ("openapi: 3.0.0\npaths: [a]", "'paths' must map", 2),
         ('{\n"openapi": "3.0.0",}', "Remove the comma", 2),
         # From Python 3.13, the parser points at the comma, and names it.
-        ('{\n"openapi": "3.0.0",\n}', "comma before", 2 if sys.version_info >= (3, 13) else 3),
+        ('{\n"openapi": "3.0.0",\n}', "Illegal trailing comma", 2)
+        if sys.version_info >= (3, 13)
+        else ('{\n"openapi": "3.0.0",\n}', "Remove the comma", 3),
         ('{\n// note\n"openapi": "3.0.0"}', "Remove the comment", 2),
         ("```yaml\nopenapi: 3.0.0\n```", "code fence", 1),
         ("a: 1\n<<<<<<< HEAD\nb: 2", "merge conflict", 3),
