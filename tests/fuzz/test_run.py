@@ -1,7 +1,8 @@
+"""Our own converter passes every habit, style and kind of body."""
+
 import re
 from dataclasses import replace
 
-import httpx
 import pytest
 from hypothesis import given, settings
 
@@ -12,60 +13,18 @@ from pytest_toolspec.fuzz.planning import HABITS
 from pytest_toolspec.fuzz.run import fuzz, fuzz_tool
 from pytest_toolspec.fuzz.strategies import arguments
 from pytest_toolspec.values import compact
-from tests.support import ROOT, document, one_operation, parameter, public_specs, record, ref
-
-WORDS = {"type": "array", "items": {"type": "string"}}
-COLOUR = record(["r"], r="integer", name="string")
-FORM = "application/x-www-form-urlencoded"
-FILE = {"type": "string", "format": "binary"}
-TARGETS = [
-    *("openai", "openai-strict", "openai-responses-strict", "anthropic", "anthropic-strict"),
-    *("deepseek-strict", "gemini", "mcp", "bedrock"),
-]
-EVERYTHING = record(
-    ["name", "parent"],
-    id={"type": "string", "readOnly": True},
-    name="string",
-    parent={"type": "integer", "nullable": True},
-    note={"type": "string", "nullable": True},
-    count={"type": "integer", "minimum": 0},
-    price={"type": "number", "multipleOf": 0.01},
-    gift="boolean",
-    tags=WORDS,
-    due={"type": "string", "format": "date-time"},
-    size={"type": "string", "enum": ["small", "large"]},
-    labels={"type": "object", "additionalProperties": {"type": "integer"}},
-    owner=COLOUR,
+from tests.fuzz.samples import (
+    COLOUR,
+    EVERYTHING,
+    FILE,
+    FORM,
+    TARGETS,
+    WORDS,
+    assert_clean,
+    everything,
+    fuzzed,
 )
-
-
-def everything():
-    described = one_operation(
-        parameter("id", location="path"),
-        parameter("ids", WORDS),
-        parameter("cursor", {"type": "string", "nullable": True}),
-        parameter("extra", {"type": "object", "additionalProperties": {"type": "string"}}),
-        parameter("If-Match", location="header"),
-        parameter("X-Tenant", location="header", required=True),
-        body=EVERYTHING,
-        path="/things/{id}",
-        security=[{"Key": [], "Login": []}],
-    )
-    described["paths"]["/ping"] = {"get": {"operationId": "ping"}}
-    schemes = {
-        "Key": {"type": "apiKey", "in": "query", "name": "key"},
-        "Login": {"type": "http", "scheme": "basic"},
-    }
-    return described | {"components": {"securitySchemes": schemes}}
-
-
-def fuzzed(described, **settings):
-    return fuzz_tool(load(described, **settings), "act")
-
-
-def assert_clean(result):
-    assert not result.failures
-    assert (result.outcome, result.reason) == ("fuzzed", "")
+from tests.support import ROOT, document, one_operation, parameter, public_specs, record, ref
 
 
 def test_public_names():
@@ -231,165 +190,6 @@ def test_every_kind_of_body_arrives(media_type, body, encoding):
     assert_clean(fuzzed(one_operation(body=body, media_type=media_type, encoding=encoding)))
 
 
-@pytest.mark.parametrize(
-    ("schema", "sibling", "value"),
-    [
-        ("string", "/users/me", "me"),
-        ("integer", "/users/me", None),
-        ({"type": "string", "pattern": "^u_"}, "/users/me", None),
-        ("string", "/users/me/pets", None),
-        ("string", "/users/{other}", None),
-    ],
-)
-def test_a_path_value_that_reaches_a_sibling_route_is_a_warning(schema, sibling, value):
-    described = one_operation(parameter("id", schema, "path"), path="/users/{id}")
-    described["paths"][sibling] = {"post": {}}
-
-    found = [(each.severity, each.message) for each in fuzzed(described).findings]
-
-    message = f'path.id: the value "{value}" makes this a request for POST {sibling}'
-    assert found == [("warning", message)] * bool(value)
-
-
-def test_a_value_that_spans_segments_reaches_longer_routes():
-    described = one_operation(parameter("name", location="path"), path="/branches/{name}")
-    described["paths"]["/branches/{name}/protection"] = {"post": {}}
-
-    (finding,) = fuzzed(described, multi_segment=["name"]).findings
-
-    assert '"1/protection"' in finding.message
-    assert fuzzed(described).findings == []
-
-
-@pytest.mark.parametrize(
-    ("declared", "warns"),
-    [
-        (parameter("q", WORDS, style="spaceDelimited"), True),
-        (parameter("q", WORDS, style="pipeDelimited"), True),
-        (parameter("q", WORDS, "header"), True),
-        (parameter("q", {"type": "array", "items": COLOUR}, "header"), True),
-        (parameter("q", WORDS, explode=False), False),
-        (parameter("q", {**WORDS, "items": {"enum": ["a"]}}, style="pipeDelimited"), False),
-    ],
-)
-def test_a_value_that_cannot_survive_its_style_is_a_warning(declared, warns):
-    findings = fuzzed(one_operation(declared), expose_headers=["*"]).findings
-
-    expected = [("warning", "a value cannot survive its style")] * warns
-    assert [(finding.severity, finding.cause) for finding in findings] == expected
-
-
-SPACED_KEY = {"type": "apiKey", "in": "header", "name": "API Key"}
-PASSWORD = {"type": "string", "pattern": r"^(?=.*§)(?=.*¶).{8}$"}
-
-
-@pytest.mark.parametrize(
-    ("described", "outcome", "reason"),
-    [
-        (one_operation(path="/{id}"), "uncallable", "nothing fills {id} in its path"),
-        (
-            one_operation(parameter("A B", "string", "header", required=True)),
-            "uncallable",
-            "HTTP allows no",
-        ),
-        (
-            one_operation(security=[{"key": []}])
-            | {"components": {"securitySchemes": {"key": SPACED_KEY}}},
-            "uncallable",
-            'HTTP allows no header called "API Key"',
-        ),
-        (
-            one_operation(body=record(["n"], n={"type": "integer", "minimum": 2, "maximum": 1})),
-            "uncallable",
-            "no value satisfies body.n",
-        ),
-        (one_operation(parameter("q", {"minLength": 70_000}, required=True)), "skipped", "query.q"),
-        (one_operation(body=PASSWORD), "skipped", "no value could be drawn for body"),
-        (one_operation(body={**PASSWORD, "example": "§¶abcdef"}), "fuzzed", ""),
-        (one_operation(parameter("q", PASSWORD, required=True, example="§¶abcdef")), "fuzzed", ""),
-        (one_operation(body={**WORDS, "minItems": 10**9}), "skipped", "no value could be drawn"),
-        (one_operation(body={"type": "string", "minLength": 10**9}), "skipped", "no value could"),
-        (one_operation(body={"type": "string", "pattern": "^(a+)+$"}), "fuzzed", ""),
-        (one_operation(body={"type": "string", "pattern": r"^((a*)*)*\1b$"}), "fuzzed", ""),
-        (one_operation(body=ref("A"), schemas={"A": record(["a"], a=ref("A"))}), "skipped", "no"),
-        (one_operation(body=ref("A"), schemas={"A": record(a=ref("A"), b=ref("A"))}), "fuzzed", ""),
-    ],
-)
-def test_a_tool_is_fuzzed_or_says_why_not(described, outcome, reason):
-    result = fuzzed(described)
-
-    assert (result.outcome, result.reason[: len(reason)]) == (outcome, reason)
-    assert not result.failures
-
-
-@pytest.mark.parametrize(
-    "level",
-    [
-        lambda below: record(a=below, b=below),
-        lambda below: record(["a", "b"], a=below, b=below),
-        lambda below: {"allOf": [record(["a"], a=below), record(["a"], a=below)]},
-        lambda below: {"anyOf": [record(["a"], a=below), record(["a"], a=below, b="string")]},
-        lambda below: {"type": "array", "minItems": 2, "items": below},
-    ],
-    ids=["optional", "required", "allOf", "anyOf", "arrays"],
-)
-def test_schemas_that_double_at_each_level_end(level):
-    depth = 24
-    schemas = {f"L{n}": level(ref(f"L{n + 1}")) for n in range(depth)}
-    described = one_operation(body=ref("L0"), schemas=schemas | {f"L{depth}": {"type": "integer"}})
-
-    result = fuzzed(described, targets=["anthropic"], examples=3)
-
-    assert not result.failures
-    assert result.calls or result.reason
-
-
-def foreign(change):
-    """Our converter, held only to the Specification, with each request changed."""
-    subject = own_subject(load(everything(), targets=["openai"]), "act")
-    (dialect,) = subject.dialects
-
-    def send(tool, text, backend):
-        return change(tool, text, lambda text: dialect.send(tool, text, backend))
-
-    return replace(subject, conventions=False, dialects=[replace(dialect, send=send)])
-
-
-def test_others_are_only_warned_for_declining_a_repair_or_a_slash_in_the_path():
-    def decline(tool, text, send):
-        return "No." if text.startswith(("```", '{"id":"a/b"')) else send(text)
-
-    failures = fuzz(foreign(decline)).failures
-
-    assert {failure.severity for failure in failures} == {"warning"}
-    assert {failure.habit for failure in failures} == {"code-fence", "slash"}
-
-
-def test_others_may_drop_an_unknown_argument_but_not_refuse_in_silence():
-    dropping = foreign(lambda _, text, send: send(text.replace(',"no_such_argument":"x"', "")))
-    silent = foreign(lambda _, text, send: send(text) and "")
-
-    assert fuzz(dropping).failures == []
-    assert {failure.kind for failure in fuzz(silent).failures} == {"silent-refusal"}
-
-
-def test_a_credential_in_the_text_of_an_error_is_exposed_and_masked_in_the_finding():
-    subject = own_subject(load(everything(), targets=["openai"]), "act")
-    (dialect,) = subject.dialects
-
-    def send(tool, text, backend):
-        def quoting(request):
-            return httpx.Response(200, text=f"{request.url}" * backend(request).is_error)
-
-        return dialect.send(tool, text, quoting)
-
-    (finding,) = fuzz(replace(subject, dialects=[replace(dialect, send=send)])).findings
-
-    assert finding.subject == "credential-exposed:server-error:"
-    assert "key=***" in finding.evidence
-    assert not any(secret in finding.evidence for secret in subject.credentials.values())
-
-
 @pytest.mark.parametrize("target", [None, "openai-strict"])
 def test_drawn_arguments_are_accepted(target):
     tools = load(everything())
@@ -421,9 +221,3 @@ def test_a_few_tools_of_each_public_spec_are_fuzzed_with_no_failure(path, operat
 
     for tool in list(tools)[:: operations // 2 + 1]:
         assert_clean(fuzz_tool(tools, tool.name))
-
-
-def test_an_optional_header_that_http_does_not_allow_is_left_out():
-    described = one_operation(parameter("A B", "string", "header"), parameter("q"))
-
-    assert_clean(fuzzed(described, expose_headers=["*"]))

@@ -1,0 +1,58 @@
+"""Operations to fuzz, and the way to fuzz one."""
+
+from pytest_toolspec import load
+from pytest_toolspec.fuzz.run import fuzz_tool
+from tests.support import one_operation, parameter, record
+
+WORDS = {"type": "array", "items": {"type": "string"}}
+COLOUR = record(["r"], r="integer", name="string")
+FORM = "application/x-www-form-urlencoded"
+FILE = {"type": "string", "format": "binary"}
+TARGETS = [
+    *("openai", "openai-strict", "openai-responses-strict", "anthropic", "anthropic-strict"),
+    *("deepseek-strict", "gemini", "mcp", "bedrock"),
+]
+EVERYTHING = record(
+    ["name", "parent"],
+    id={"type": "string", "readOnly": True},
+    name="string",
+    parent={"type": "integer", "nullable": True},
+    note={"type": "string", "nullable": True},
+    count={"type": "integer", "minimum": 0},
+    price={"type": "number", "multipleOf": 0.01},
+    gift="boolean",
+    tags=WORDS,
+    due={"type": "string", "format": "date-time"},
+    size={"type": "string", "enum": ["small", "large"]},
+    labels={"type": "object", "additionalProperties": {"type": "integer"}},
+    owner=COLOUR,
+)
+
+
+def everything():
+    described = one_operation(
+        parameter("id", location="path"),
+        parameter("ids", WORDS),
+        parameter("cursor", {"type": "string", "nullable": True}),
+        parameter("extra", {"type": "object", "additionalProperties": {"type": "string"}}),
+        parameter("If-Match", location="header"),
+        parameter("X-Tenant", location="header", required=True),
+        body=EVERYTHING,
+        path="/things/{id}",
+        security=[{"Key": [], "Login": []}],
+    )
+    described["paths"]["/ping"] = {"get": {"operationId": "ping"}}
+    schemes = {
+        "Key": {"type": "apiKey", "in": "query", "name": "key"},
+        "Login": {"type": "http", "scheme": "basic"},
+    }
+    return described | {"components": {"securitySchemes": schemes}}
+
+
+def fuzzed(described, **settings):
+    return fuzz_tool(load(described, **settings), "act")
+
+
+def assert_clean(result):
+    assert not result.failures
+    assert (result.outcome, result.reason) == ("fuzzed", "")
